@@ -35,7 +35,7 @@ new = new.with_columns(**{f"p_{name}": p for name, p in zip(model.classes_, post
 
 def write_cases(path, rows, labelled=True, seed=0):
     """Rows of six-decimal numbers. A long file repeats a block, which spares memory and time."""
-    X, y = normal_classes(10_000 + min(rows, 250_000), FEATURES, CLASSES)
+    X, y = normal_classes(260_000, FEATURES, CLASSES)
     order = np.random.default_rng(seed).permutation(len(y))[:rows]
     block = pl.DataFrame(X[order].round(6), schema=[f"x{j}" for j in range(FEATURES)])
     if labelled:

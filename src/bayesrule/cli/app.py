@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from bayesrule.cli.command import Command
 from bayesrule.cli.console import reporting, say
 from bayesrule.cli.decide import decide
 from bayesrule.cli.drift import drift
@@ -15,6 +16,7 @@ from bayesrule.cli.fit import fit
 from bayesrule.cli.inspect import inspect
 from bayesrule.cli.query import query
 from bayesrule.cli.sequential import sequential
+from bayesrule.cli.startup import prepare_memory
 
 app = typer.Typer(
     add_completion=False,
@@ -22,13 +24,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (decide, fit, evaluate, drift, inspect, sequential, query):
-    app.command()(command)
+for command in (inspect, evaluate, fit, decide, drift, sequential, query):
+    app.command(cls=Command)(command)
 
 
 @app.callback()
 def overview() -> None:
-    """From a table of cases and what each mistake costs to the best decision."""
+    """From a table of cases and what each mistake costs to the best decision.
+
+    The usual order is to inspect a table, evaluate a rule on it, fit and save that rule, decide
+    new cases with it, and check later batches for drift.
+    """
 
 
 def run() -> None:
@@ -38,8 +44,7 @@ def run() -> None:
 
 
 def main() -> None:
-    # The libraries' objects never die, and searching them for cycles is a fifth of a short run.
-    gc.set_threshold(2_000_000)
+    prepare_memory()
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _stop)

@@ -32,7 +32,10 @@ def decide(
     deciding: options.Deciding,
     formats: options.Formats,
 ) -> None:
-    """Give every new case its posteriors, risks and the decision that costs least."""
+    """Give each new case the decision that costs least.
+
+    The output has the cases' own columns, then the decision, the posteriors and the risks.
+    """
     from bayesrule.cli.console import say
     from bayesrule.cli.inputs import Inputs
     from bayesrule.cli.job import Job

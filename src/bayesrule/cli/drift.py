@@ -18,7 +18,10 @@ def drift(
     deciding: options.Deciding,
     formats: options.Formats,
 ) -> None:
-    """Compare a batch of new cases, which need no labels, with the training cases."""
+    """Show how new cases differ from the training cases.
+
+    The new cases need no labels.
+    """
     from bayesrule.cli.inputs import Inputs
     from bayesrule.cli.job import Job
     from bayesrule.io.unlabelled import UnlabelledFile

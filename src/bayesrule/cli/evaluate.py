@@ -42,7 +42,7 @@ def evaluate(
     deciding: options.Deciding,
     formats: options.Formats,
 ) -> None:
-    """Measure how often the rule is wrong and what that costs, on cases that it has not seen.
+    """Measure a rule's errors and their cost on new cases.
 
     To compare models, name several, as in --model linear,tree.
     """

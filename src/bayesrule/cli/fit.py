@@ -20,7 +20,7 @@ def fit(
     deciding: options.Deciding,
     formats: options.Formats,
 ) -> None:
-    """Learn a rule from labelled cases and save it, for 'decide' and 'evaluate'."""
+    """Learn a rule from labelled cases, and save it."""
     from bayesrule.cli.inputs import Inputs
     from bayesrule.cli.job import Job
     from bayesrule.cli.models import describe_cutoffs

@@ -28,7 +28,7 @@ def inspect(
     training: options.Training,
     formats: options.Formats,
 ) -> None:
-    """Show how a table is read and why, or what a model file holds and how it was validated."""
+    """Show how a table is read, or what a model holds."""
     from bayesrule.cli.inputs import Inputs
     from bayesrule.cli.job import describe
     from bayesrule.persistence.archive import is_model_file

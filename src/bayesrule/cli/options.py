@@ -86,7 +86,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Deciding:
-    """The rule that turns posteriors into actions."""
+    """What mistakes cost, or what limits them."""
 
     loss: LossFile = None
     reject: RejectCost = None
@@ -141,13 +141,18 @@ def given(group: object) -> list[str]:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Lets a command take a group as one parameter, while Typer sees each of its options."""
+    """Lets a command take a group as one parameter, while Typer sees each of its options.
+
+    In the help they stand under the first sentence of the group's docstring.
+    """
     groups = {}
     spread: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
             groups[name] = group
-            spread += inspect.signature(group).parameters.values()
+            for own in inspect.signature(group).parameters.values():
+                own.annotation.__metadata__[0].rich_help_panel = str(group.__doc__).split(".")[0]
+                spread.append(own)
         else:
             spread.append(parameter)
 

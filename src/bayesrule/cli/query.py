@@ -36,7 +36,7 @@ def query(
     deciding: options.Deciding,
     formats: options.Formats,
 ) -> None:
-    """Give one case, or a file of them, a Bayesian network's posterior and decision."""
+    """Ask a Bayesian network about one case or many."""
     import bayesrule as br
     from bayesrule.cli import models, posteriors
     from bayesrule.cli.inputs import Inputs

@@ -97,7 +97,7 @@ def sequential(
     training: options.Training,
     formats: options.Formats,
 ) -> None:
-    """Measure no more than is needed: each case's features, or one case again and again.
+    """Measure no more than is needed, or watch a stream.
 
     With a file, each row is a case whose features are bought one at a time. Without, each line of
     standard input is an observation of one case, and the answer is printed as soon as

@@ -22,7 +22,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         target = Path(path).resolve()
         draft = target.with_name(f".{secrets.token_hex(6)}.part")
         try:
-            with draft.open("xb") as file:
+            with draft.open("x+b") as file:
                 if target.exists():
                     shutil.copymode(target, draft)
                 yield file

@@ -8,7 +8,7 @@ the worst prior, whose own Bayes rule joins them, until it is no better than the
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 from scipy.special import log_softmax, softmax
 
 from bayesrule.data.table import Floats
@@ -113,7 +113,7 @@ class Game:
         scale = min(strategy.worst for strategy in self.strategies) or 1.0
         risks = np.array([np.minimum(t.risks, _HUGE_RISK * scale) / scale for t in self.strategies])
         count, classes = risks.shape
-        result = linprog(
+        result = scipy.optimize.linprog(
             np.append(np.zeros(classes), -1),
             A_ub=np.column_stack([-risks, np.ones(count)]),
             b_ub=np.zeros(count),

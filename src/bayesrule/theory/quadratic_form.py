@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq, minimize_scalar
 
 from bayesrule.data.errors import InputError
 from bayesrule.data.table import Floats
@@ -101,7 +101,9 @@ class QuadraticForm:
             reach *= 4
         precision = 1e-15 * min(self.deviation, 1)
         return float(
-            brentq(excess, self.mean - reach, self.mean + reach, xtol=precision, maxiter=500)
+            scipy.optimize.brentq(
+                excess, self.mean - reach, self.mean + reach, xtol=precision, maxiter=500
+            )
         )
 
     def chernoff(self, threshold: float) -> tuple[float, float]:
@@ -109,7 +111,7 @@ class QuadraticForm:
 
         This is for a ratio under the class of its denominator, whose cumulant is finite there.
         """
-        best = minimize_scalar(
+        best = scipy.optimize.minimize_scalar(
             lambda s: self.cumulant(s) - s * threshold, bounds=(0, 1), options={"xatol": 1e-10}
         )
         bound, s = min((float(best.fun), float(best.x)), (0.0, 0.0), (-threshold, 1.0))

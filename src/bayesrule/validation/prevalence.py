@@ -1,7 +1,7 @@
 """The class mix of rows that have no labels."""
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
@@ -101,7 +101,7 @@ def _matched(found: Floats, record: HeldOut, scorer: Scorer, near: Floats) -> tu
         ]
 
     def solved(means: Floats) -> Floats:
-        shares = nnls(means, found.mean(axis=0))[0]
+        shares = scipy.optimize.nnls(means, found.mean(axis=0))[0]
         return shares / shares.sum()
 
     means, noises = map(np.array, zip(*by_class(record), strict=True))

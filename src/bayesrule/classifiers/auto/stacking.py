@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from bayesrule.base.calibration import compressed
 from bayesrule.data.levels import Codes
@@ -99,7 +99,9 @@ class Stacker:
         start = np.append(np.full(count, 1 / count), np.zeros(classes))
         bounds = [(0, None)] * count + [(None, None)] * classes
         options = {"ftol": 1e-7, "maxiter": 100}
-        best = minimize(misfit, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        best = scipy.optimize.minimize(
+            misfit, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
         return Stack(best.x[:count], best.x[count:], best.fun)
 
     def cross_fitted(self, inputs: Floats, folds: Codes) -> Floats:

@@ -21,6 +21,7 @@ from bayesrule.io.formats.batches import Batch, Types, reading
 
 BATCH_BYTES = 2**23
 LONGEST_ROW = 2**22
+_CACHED = 2**18  # bytes that stay in the processor's cache
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _QUOTED = re.compile(rb'(?<![^\r\n\t;|, ])"[^"]*(?:""[^"]*)*"')
 
@@ -146,8 +147,9 @@ def ranges(file: BinaryIO, start: int, end: int, size: int, name: str) -> list[t
     cuts = []
     while end - start > size:
         file.seek(start)
-        block = file.read(size)
-        marks = np.count_nonzero(np.frombuffer(block, np.uint8) == 34) if b'"' in block else 0
+        marks = sum(
+            _count_quotes(file.read(min(left, _CACHED))) for left in range(size, 0, -_CACHED)
+        )
         rest, seen, first = file.read(min(LONGEST_ROW, end - start - size)), 0, None
         for line_end in _LINE_END.finditer(rest):
             marks += rest.count(b'"', seen, line_end.end())
@@ -161,6 +163,10 @@ def ranges(file: BinaryIO, start: int, end: int, size: int, name: str) -> list[t
         cuts.append((start, start + size + seen))
         start += size + seen
     return [*cuts, (start, end)] if start < end or not cuts else cuts
+
+
+def _count_quotes(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 34)) if b'"' in data else 0
 
 
 def _count_separators(data: bytes, separator: str) -> int:

@@ -19,6 +19,7 @@ from bayesrule.data.errors import InputError
 from bayesrule.data.names import quoted
 from bayesrule.io.columns.numbers import shown
 from bayesrule.io.formats.batches import Batch
+from bayesrule.io.formats.parquet_sink import write_parquet
 
 Piece = bytes | pl.DataFrame  # text, or for a typed format its values
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
@@ -75,7 +76,7 @@ class Output:
             if self._suffix == ".xlsx":
                 _write_workbook(file, columns, frames)
             elif self._is_typed:
-                _write_parquet(file, frames)
+                write_parquet(file, frames)
             else:
                 header = self._text(
                     pl.DataFrame([columns], orient="row").select(pl.all().replace("", None))
@@ -171,19 +172,6 @@ def _as_cells(names: pl.Series) -> pl.Series:
         for name in _inert(distinct)
     ]
     return names if cells == distinct.to_list() else names.replace(distinct, cells)
-
-
-def _write_parquet(file: IO[bytes], pieces: Iterable[pl.DataFrame]) -> None:
-    """Polars cannot add to a Parquet file, so the pieces wait on disk."""
-    with tempfile.TemporaryDirectory(prefix="bayesrule-") as folder:
-        scans: list[pl.LazyFrame] = []
-        try:
-            for piece in pieces:
-                piece.write_ipc(path := Path(folder, str(len(scans))), compression="lz4")
-                scans.append(pl.scan_ipc(path, glob=False, hive_partitioning=False))
-            pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
-        except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
-            raise OSError(str(error).partition("\n")[0]) from None
 
 
 def _write_workbook(file: IO[bytes], columns: list[str], pieces: Iterable[pl.DataFrame]) -> None:

@@ -12,6 +12,7 @@ import polars as pl
 from bayesrule.data.errors import InputError
 from bayesrule.io.formats.batches import Batch
 from bayesrule.io.formats.output import Output, Piece
+from bayesrule.io.formats.parquet_sink import ZSTD_LEVEL
 
 _SUFFIXES = (".csv", ".tsv", ".parquet")
 
@@ -46,7 +47,7 @@ class _Parts(Output):
             own.write([*(batch.cells.columns if batch else ()), *added.columns], [piece])
             return name.encode()
         with own.opened() as file:
-            piece.write_parquet(file)
+            piece.write_parquet(file, compression_level=ZSTD_LEVEL)
         return name.encode()
 
     def write(self, columns: list[str], pieces: Iterable[Piece]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import fft
+import scipy
 from scipy.special import ndtr
 
 from bayesrule.base.scorer import Scorer
@@ -89,7 +89,7 @@ def _of_quadratic(form: QuadraticForm, deviation: float) -> tuple[Steps, Steps]:
         if abs(transform[part[-1]]) <= 1e-18 * abs(transform[0]):
             break
     places = np.arange(-_POINTS // 4, _POINTS // 4 + 1)
-    values, middle = spacing * places, fft.irfft(transform, _POINTS)[places]
+    values, middle = spacing * places, scipy.fft.irfft(transform, _POINTS)[places]
     middle[middle < 1e-14 * middle.max()] = 0
 
     def steps(chances: Floats) -> Steps:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import fft
+import scipy
 from scipy.special import ndtri
 
 from bayesrule.data.table import Floats
@@ -43,8 +43,8 @@ def fixed_sample_size(evidence: Evidence, alpha: float, beta: float) -> int | No
 def _summed(one: Floats, other: Floats) -> Floats:
     """For each class the distribution of the sum, with its tails piled at the grid's ends."""
     cells = one.shape[1]
-    size, half = fft.next_fast_len(2 * cells, real=True), cells // 2
-    full = fft.irfft(fft.rfft(one, size) * fft.rfft(other, size), size)
+    size, half = scipy.fft.next_fast_len(2 * cells, real=True), cells // 2
+    full = scipy.fft.irfft(scipy.fft.rfft(one, size) * scipy.fft.rfft(other, size), size)
     sums = full[:, half : half + cells].clip(0)
     sums[:, 0] += full[:, :half].sum(axis=1)
     sums[:, -1] += full[:, half + cells :].sum(axis=1)

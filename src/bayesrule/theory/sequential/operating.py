@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from bayesrule.data.errors import InputError
 from bayesrule.theory.sequential.fixed_size import fixed_sample_size
@@ -155,4 +155,4 @@ def _least_safe(walk: Walk, lower: float, span: Pair, rate: float, precision: fl
             return safe
         unsafe, move = bound, 4 * move
     # Where the rate jumps, the root may be reported on either side of the jump.
-    return brentq(surplus, unsafe, bound, xtol=precision) + 2 * precision
+    return scipy.optimize.brentq(surplus, unsafe, bound, xtol=precision) + 2 * precision

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+import scipy
 from scipy.linalg import solve_toeplitz
 from scipy.special import logsumexp
 
@@ -145,11 +145,13 @@ def _on_grid(steps: Steps, lower: float, upper: float, cells: int, cap: int | No
         diagonals = itself - moves[cells - 1 :], itself - moves[cells - 1 :: -1]
         visits, inside = solve_toeplitz(diagonals, inside), np.zeros(cells)
     else:
-        visits, size = np.zeros(cells), fft.next_fast_len(2 * cells, real=True)
-        spectrum = fft.rfft(moves, size)
+        visits, size = np.zeros(cells), scipy.fft.next_fast_len(2 * cells, real=True)
+        spectrum = scipy.fft.rfft(moves, size)
         for _ in range(cap - 1):
             visits += inside
-            inside = fft.irfft(fft.rfft(inside, size) * spectrum, size)[cells - 1 : 2 * cells - 1]
+            inside = scipy.fft.irfft(scipy.fft.rfft(inside, size) * spectrum, size)[
+                cells - 1 : 2 * cells - 1
+            ]
             if inside.sum() < 1e-18:
                 break
     return np.array([first[-1] + visits @ exits, 1 + visits.sum(), inside.sum()])

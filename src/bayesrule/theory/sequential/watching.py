@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from bayesrule.data.errors import InputError, RowError
 from bayesrule.data.levels import Codes
@@ -72,7 +72,7 @@ def threshold_for(evidence: Evidence, null: int, run_length: float) -> float:
             )
     if surplus(_LEAST, walk) >= 0:
         return _LEAST
-    threshold = brentq(surplus, _LEAST, safe, args=(walk,), xtol=_PRECISION)
+    threshold = scipy.optimize.brentq(surplus, _LEAST, safe, args=(walk,), xtol=_PRECISION)
     if isinstance(walk, PathWalk):
         threshold += 2 * _PRECISION
         return min(walk.lowest_exit(0, threshold), max(safe, threshold))
