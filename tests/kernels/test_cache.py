@@ -2,9 +2,13 @@
 
 import os
 import shutil
+from importlib import import_module
 
 import pytest
 
+from bayesrule.cli import startup
+from bayesrule.kernels.compiler import Kernel
+from bayesrule.kernels.threads import thread_count
 from tests.support import ROOT, run_python
 
 HELPER = """
@@ -71,3 +75,17 @@ def test_stale_code_never_runs(run, tmp_path, is_usable):
     upgrade = f"open('bayesrule/kernels/helper.py', 'w').write({HELPER.replace('1', '5')!r})"
     assert run(upgrade)[0] == 2  # this process had imported the old code
     assert run()[0] == 6
+
+
+@pytest.mark.skipif(thread_count() < 2, reason="no other core")
+def test_another_process_compiles_ahead_once(run, tmp_path):
+    ahead = "from bayesrule.kernels.ahead import compile_ahead as c; found = c(['sample.more'])"
+    where = f"import os; os.environ['PYTHONPATH'] = {str(tmp_path)!r}"
+    assert run(f"{where}; {ahead}; assert [p.wait() for p in found] == [0]") == (2, "")
+    assert run(f"{ahead}; assert not found") == (2, "")
+
+
+def test_the_kernels_to_compile_ahead_exist():
+    for name in startup.LAST_KERNELS + startup.AUTOMATIC_KERNELS:
+        module, function = name.split(".")
+        assert isinstance(vars(import_module(f"bayesrule.kernels.{module}"))[function], Kernel)

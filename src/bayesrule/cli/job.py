@@ -14,6 +14,7 @@ from bayesrule.cli import models
 from bayesrule.cli.console import told
 from bayesrule.cli.inputs import Inputs
 from bayesrule.cli.options import Deciding, Training, given
+from bayesrule.cli.startup import compile_for
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError, notify
 from bayesrule.data.names import listed, quoted
@@ -95,6 +96,7 @@ class Job:
             self._saved_notes = Notes.of(notes)
             self.label = self.label or self._saved_notes.label
             return
+        compile_for("score" if training.score else training.model)
         table = inputs.cases(path)
         score = models.make_score(training.score, table) if training.score else None
         if score is not None:

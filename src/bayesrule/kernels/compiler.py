@@ -1,6 +1,7 @@
 """Compiles each kernel on first use, for the one signature that its annotations give."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Annotated, TypeVar, cast, get_type_hints
 
@@ -9,6 +10,7 @@ import numpy as np
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from bayesrule.kernels.cache import KernelFile, source_digest
@@ -38,28 +40,37 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """An entry point that Python calls. It releases the GIL and checks no bounds."""
-    compiled = None
-    # Read now, since an upgrade may change the files before the first call.
-    sources = source_digest(function.__module__.rpartition(".")[2])
-
-    @functools.wraps(function)
-    def call(*arguments: object) -> object:
-        nonlocal compiled
-        if compiled is None:
-            with global_compiler_lock:
-                compiled = compiled or _compile(function, sources)
-        return compiled(*arguments)
-
-    return cast(Function, call)
+    return cast(Function, functools.wraps(function)(Kernel(function)))
 
 
-def _compile(function: Callable[..., object], sources: str) -> Dispatcher:
-    hints = get_type_hints(function, include_extras=True)
-    del hints["return"]
-    signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    # What `enable_caching` does, with our cache in the place of Numba's.
-    dispatcher._cache = KernelFile(function.__name__, sources, dispatcher.targetctx)
-    dispatcher.compile(signature)
-    dispatcher.disable_compile()
-    return dispatcher
+class Kernel:
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        self._compiled: Dispatcher | None = None
+        # Read now, since an upgrade may change the files before the first call.
+        self._sources = source_digest(function.__module__.rpartition(".")[2])
+
+    def __call__(self, *arguments: object) -> object:
+        return (self._compiled or self.compile())(*arguments)
+
+    def __reduce__(self) -> str:
+        return self._function.__name__
+
+    def is_cached(self) -> bool:
+        return os.path.exists(self._file().path)
+
+    @global_compiler_lock
+    def compile(self) -> Dispatcher:
+        if self._compiled is None:
+            hints = get_type_hints(self._function, include_extras=True)
+            del hints["return"]
+            signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+            dispatcher = numba.njit(**_OPTIONS)(self._function)
+            dispatcher._cache = self._file()  # as `enable_caching` does with Numba's own
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
+            self._compiled = dispatcher
+        return self._compiled
+
+    def _file(self) -> KernelFile:
+        return KernelFile(self._function.__name__, self._sources, cpu_target.target_context)
