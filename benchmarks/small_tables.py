@@ -99,4 +99,5 @@ if __name__ == "__main__":
         sys.exit(compare())
     for path in sorted(BUILD.glob("*.train")):
         tables = pl.read_parquet(path), pl.read_parquet(path.with_suffix(".test"))
-        path.with_suffix(".json").write_text(json.dumps(measured(autogluon, *tables)))
+        if not (figures := path.with_suffix(".json")).exists():
+            figures.write_text(json.dumps(measured(autogluon, *tables)))

@@ -192,6 +192,25 @@ def test_the_automatic_models_own_folds_serve_a_large_table(monkeypatch):
     assert result.expected_loss.low < 1.6 * norm.cdf(-1) < result.expected_loss.high
 
 
+def test_past_the_records_size_a_report_still_fits_once_and_says_what_it_tested(monkeypatch):
+    fits, fit = [], br.AutoClassifier.fit
+    monkeypatch.setattr(br.AutoClassifier, "fit", lambda *given: fits.append(1) or fit(*given))
+    page = br.report(br.AutoClassifier(), *normal_pair(14_000))
+    assert len(fits) == 1
+    assert f"the {page.evaluation.rows:,} of the 14,000 rows" in page.html
+    assert page.evaluation.error.low < norm.cdf(-1) < page.evaluation.error.high
+
+
+def test_an_automatic_report_keeps_rows_with_their_segments_and_counts_unknown_ones():
+    X, y = normal_pair(2000)
+    times = np.random.default_rng(0).permutation(len(y))
+    rule = br.MinimumRisk(br.AutoClassifier())
+    segments = br.report(rule, X, y, times=times, by=y).evaluation.segments
+    assert segments[0].confusion[1].sum() == segments[1].confusion[0].sum() == 0
+    unknown = br.report(rule.set_params(novelty=0.1), X, y).evaluation.confusion[:, -1]
+    assert 0.03 < unknown.sum() / len(y) < 0.12
+
+
 def test_a_pipeline_on_raw_text():
     X, y = ["buy now", "cheap pills", "see you", "lunch today"] * 10, [1, 1, 0, 0] * 10
     assert pictures(br.report(make_pipeline(CountVectorizer(), MultinomialNB()), X, y)) == PAIR

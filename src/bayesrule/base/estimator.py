@@ -4,7 +4,7 @@ import contextlib
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -28,6 +28,12 @@ class Model(BaseEstimator):
     """Any model of ours. Its `fit` takes `Cases` as `X`, and asks for all routed metadata."""
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True, "times": True}
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn reads the signature anew for each clone, and a rule's fit makes dozens."""
+        return super()._get_param_names()
 
     def refitted(self, cases: Cases) -> Self:
         """A model like this one, fitted to other cases."""

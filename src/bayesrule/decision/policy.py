@@ -135,7 +135,9 @@ class Policy:
 
     @cached_property
     def _is_most_probable(self) -> bool:
-        return np.array_equal(self.regrets, 1 - np.eye(len(self.regrets)))
+        classes, actions = self.regrets.shape
+        is_even = np.count_nonzero(self.regrets == 1) == classes * (classes - 1)
+        return bool(classes == actions and is_even and not self.regrets.diagonal().any())
 
     @cached_property
     def _panels(self) -> Floats:

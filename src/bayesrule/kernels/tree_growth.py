@@ -65,13 +65,14 @@ def _best_cut(
     sums: OutMatrix,
     limits: tuple[float, ...],
     best: float,
+    lot: float,
     sequence: OutIndices,
     sides: Octets,
 ) -> float:
     """The least cost of a cut. If that beats `best`, `sides` gets each bin's side.
 
     Bins are taken in order, or for text by their share of channel `key`. An empty bin joins the
-    larger side. Clears the histogram.
+    larger side. A `lot` from 0 to 1 picks the only cut to try. Clears the histogram.
     """
     whole, mass, size, ridge, least, tie = limits
     count = 0
@@ -95,6 +96,7 @@ def _best_cut(
         for c in range(len(form)):
             sums[_LEFT, c] = 0.0
         own = cross = left_mass = left_size = 0.0
+        drawn = first + int(lot * (count + gaps * first - first))
         for place in range(first, count + gaps * first):
             b = item(sequence, place)
             left_size += item(histogram, (b, 0))
@@ -109,7 +111,11 @@ def _best_cut(
                         sums[_LEFT, np.uintp(other)] += value * item(form, (c, other))
             cost = own / (ridge + left_mass)
             cost += (whole - 2 * cross + own) / (ridge + mass - left_mass)
-            if cost < best - tie and min(left_size, size - left_size) >= least:
+            if (
+                cost < best - tie
+                and min(left_size, size - left_size) >= least
+                and (lot < 0 or place == drawn)
+            ):
                 best, cut, gap_side = cost, place, first
                 larger = 1 if 2 * left_size < size * (1 - TIE) else 0
     if cut >= 0:
@@ -164,6 +170,7 @@ def grow(
     tried: int,
     seed: int,
     exact: bool,
+    by_lot: bool,
     rows: OutIndices,
     nodes: Records,
     margins: OutMatrix,
@@ -173,7 +180,8 @@ def grow(
     """Grows a tree from node 0, breadth first, and returns its number of nodes.
 
     A node that costs more than `floor` tries `tried` random columns, and splits if
-    factor × (the sides' cost) + least_gain ≤ its own. With `exact`, the two bins beside the best
+    factor × (the sides' cost) + least_gain ≤ its own. `by_lot`, each column offers one random cut.
+    With `exact`, the two bins beside the best
     cut are divided again for as long as that helps. A cut lies between a node's two `margins`,
     or for text, bit b of its `members` sends level b right.
     """
@@ -221,14 +229,24 @@ def grow(
             own_channels[i], spare[i] = item(channels, row), i
         best, column = np.inf, -1
         for place in range(tried):
+            seed = seed * 6364136223846793005 + 1442695040888963407
+            lot = (seed >> 17 & 0xFFFF) / 0x10000 if by_lot else -1.0
             if tried < len(columns):
-                seed = seed * 6364136223846793005 + 1442695040888963407
                 drawn = place + (seed >> 33 & 0x7FFFFFFF) % (len(columns) - place)
                 columns[place], columns[drawn] = columns[drawn], columns[place]
             j = columns[place]
             _tally(bins[j], own, len(own), parts, own_channels, histogram)
             found = _best_cut(
-                histogram, widths[j], key * is_text[j], form, sums, limits, best, sequence, sides
+                histogram,
+                widths[j],
+                key * is_text[j],
+                form,
+                sums,
+                limits,
+                best,
+                lot,
+                sequence,
+                sides,
             )
             if found < best:
                 best, column = found, j
@@ -269,7 +287,9 @@ def grow(
                 codes[window[w]] = 1 + int((raw[w] / 2 - low / 2) / span * (GAP - 3))
             _tally(codes, spare, len(own), parts, own_channels, histogram)
             width, in_order = np.intp(GAP), np.intp(0)  # typed as above, so as to compile once
-            found = _best_cut(histogram, width, in_order, form, sums, limits, best, sequence, sides)
+            found = _best_cut(
+                histogram, width, in_order, form, sums, limits, best, -1.0, sequence, sides
+            )
             if not found < best:
                 break
             best = found

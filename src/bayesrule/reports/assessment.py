@@ -23,7 +23,7 @@ from bayesrule.rules.minimum_risk import MinimumRisk
 from bayesrule.rules.sequential.runs import run_tests
 from bayesrule.rules.sequential.sprt import SPRT
 from bayesrule.rules.sequential.streams import SPRTResult
-from bayesrule.validation.cross_fitting import MOST_RECORDED, held_out_record
+from bayesrule.validation.cross_fitting import held_out_record
 from bayesrule.validation.design import Design
 from bayesrule.validation.outcomes import Outcomes, read_test_cases
 
@@ -41,8 +41,16 @@ class Assessment:
 
     @classmethod
     def of(
-        cls, model: BaseEstimator, cases: Cases, held_out: bool, folds: Folds, loss: LossLike | None
+        cls,
+        model: BaseEstimator,
+        cases: Cases,
+        held_out: bool,
+        folds: Folds,
+        loss: LossLike | None,
+        *,
+        every_row: bool,
     ) -> "Assessment":
+        """Unless `every_row` is needed, an automatic model's own held-out rows may serve."""
         learner = foreign.learner_in(model)
         held_out, model = held_out or foreign.is_frozen(model), foreign.unfrozen(model)
         is_ready = held_out or _learns_nothing(learner)
@@ -54,7 +62,8 @@ class Assessment:
         if held_out or (is_ready and not was_set_on_rows):
             found = cls._held_out(model, cases, loss)
         else:
-            found = cls._cross_validated(model, read_cases(learner, cases), folds, loss)
+            is_spared = not every_row and loss is None and _has_own_folds(model, cases, folds)
+            found = cls._cross_validated(model, read_cases(learner, cases), folds, loss, is_spared)
         if not found.outcomes.design.is_verified and foreign.is_frozen(learner):
             notify(
                 "The classifier is frozen, so it was not trained again. The figures hold only if "
@@ -95,7 +104,12 @@ class Assessment:
 
     @classmethod
     def _cross_validated(
-        cls, model: BaseEstimator, cases: Cases, folds: Folds, loss: LossLike | None
+        cls,
+        model: BaseEstimator,
+        cases: Cases,
+        folds: Folds,
+        loss: LossLike | None,
+        is_spared: bool,
     ) -> "Assessment":
         def refitted() -> BaseEstimator:
             with numbered_as(cases.positions):
@@ -105,18 +119,18 @@ class Assessment:
         if isinstance(model, SPRT):
             with _in_folds(shown.scorer_):
                 return cls(shown, *run_tests(model, cases, folds))
-        if loss is None and _has_own_folds(model, cases, folds):
+        if is_spared:
             # One that came fitted may have seen other rows.
             decider = Decider.of(refitted() if shown is model else shown)
             scorer = decider.scorer
             record = decider.record or held_out_record(scorer.classifier, scorer, cases, 0)
-            outcomes = Outcomes.recorded(decider, record)
-            return cls(
-                shown,
-                replace(
-                    outcomes, design=replace(Design.of(cases, FOLDS), unlearnt=record.unlearnt)
-                ),
-            )
+            if len(record) < len(cases):
+                notify(
+                    f"The figures are from the {len(record):,} of the {len(cases):,} rows that the "
+                    "automatic model held out. `evaluate` tests every row, and takes longer."
+                )
+            design = replace(Design.of(cases, FOLDS), unlearnt=record.unlearnt)
+            return cls(shown, replace(Outcomes.recorded(decider, record), design=design))
         with _in_folds(Decider.of(shown).scorer):
             return cls(shown, Outcomes.cross_validated(model, cases, loss, folds))
 
@@ -135,10 +149,12 @@ def _has_own_folds(model: BaseEstimator, cases: Cases, folds: Folds) -> bool:
     """The automatic model cross-validates while it fits, which spares five more fits. Only a rule
     that takes nothing more from the rows can be judged on those folds.
     """
-    classifier = model.classifier if isinstance(model, MinimumRisk) and not model.tune else model
-    is_all_held_out = _FEWEST_FOR_OWN_FOLDS <= len(cases) <= MOST_RECORDED
+    is_plain = isinstance(model, MinimumRisk) and not model.tune and model.novelty is None
+    classifier = model.classifier if is_plain else model
     is_usual = isinstance(folds, int) and folds == FOLDS and cases.weights is None
-    return isinstance(classifier, AutoClassifier) and is_all_held_out and is_usual
+    return (
+        isinstance(classifier, AutoClassifier) and is_usual and len(cases) >= _FEWEST_FOR_OWN_FOLDS
+    )
 
 
 def _learns_nothing(classifier: BaseEstimator | None) -> bool:

@@ -109,7 +109,8 @@ def report(
     pricing = Pricing.to_test(model, loss) if is_test else Pricing.to_fit(model, loss)
     cases = pricing.cases(Cases.of(X, y, sample_weight, groups, times), X, costs)
     with collect_notices() as raised:
-        assessment = Assessment.of(model, cases, held_out, folds, loss)
+        every_row = by is not None or bool(capacity)
+        assessment = Assessment.of(model, cases, held_out, folds, loss, every_row=every_row)
     for notice in raised:
         notify(notice)
     evaluation, outcomes = Evaluation.judging(assessment.outcomes, priors, capacity, segments)

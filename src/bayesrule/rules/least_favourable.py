@@ -47,6 +47,7 @@ class Game:
         self.law, self.loss, self.low, self.high = law, loss - loss.min(), low, high
         self.precision = 1e-12 if law.is_exact else 1e-4
         self.strategies: list[Strategy] = []
+        self._even = Policy.minimising(self.loss, np.zeros(len(loss)))
 
     def solve(self) -> tuple[Strategy, Floats, Lottery, float]:
         """The best single rule, the least favourable prior, and the best lottery with its risk."""
@@ -81,7 +82,7 @@ class Game:
 
     def _try(self, log_priors: Floats) -> Strategy:
         log_priors = log_softmax(log_priors)
-        policy = Policy.minimising(self.loss, log_priors)
+        policy = self._even.shifted(log_priors)
         return self._record(
             policy, log_priors, (self.law.confusion(policy) * self.loss).sum(axis=1)
         )
@@ -136,7 +137,7 @@ class Game:
 
     def _scan(self, points: Points) -> None:
         """Where one threshold makes the rule, every threshold between the points can be tried."""
-        actions, even = Policy.minimising(self.loss, np.zeros(2)).regions()
+        actions, even = self._even.regions()
         cuts, shares = points.cuts()
         if len(actions) == 2 and len(cuts) > 2:
             below, above = self.loss.T[actions]

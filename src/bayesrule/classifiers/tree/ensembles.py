@@ -38,7 +38,10 @@ class _Ensemble(Classifier):
 
 
 class Forest(_Ensemble):
-    """Breiman's random forest: the mean class shares of trees grown on resampled rows."""
+    """The mean class shares of extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
+
+    They add more to a blend with boosted trees than Breiman's forest does.
+    """
 
     def __init__(self, trees: int = 50, random_state: int = 0) -> None:
         self.trees = trees
@@ -50,11 +53,11 @@ class Forest(_Ensemble):
         fewest = float(len(cases) // _FOREST_LEAVES)
         criterion = Criterion.of_classes(1 - np.eye(classes), np.ones(classes), fewest)
 
+        targets, tried = Targets(sizes, sizes, cases.codes + 1), 2 * round(len(data.bins) ** 0.5)
+
         def grown() -> tuple[Nodes, Floats]:
-            draws = np.bincount(generator.integers(len(cases), size=len(cases)), None, len(cases))
-            targets = Targets(sizes * draws, sizes * draws, cases.codes + 1)
-            tree = GrowingTree(data, targets, criterion, np.flatnonzero(draws), _FOREST_DEPTH)
-            nodes, counts = tree.grow_roughly(round(len(data.bins) ** 0.5), generator)
+            tree = GrowingTree(data, targets, criterion, np.arange(len(cases)), _FOREST_DEPTH)
+            nodes, counts = tree.grow_roughly(tried, generator, by_lot=True)
             return nodes, counts / counts.sum(axis=1, keepdims=True)
 
         self._keep([grown() for _ in range(self.trees)])

@@ -139,19 +139,32 @@ class GrowingTree:
         self.totals = np.zeros((room, len(criterion.form)))
         self.terms: list[tuple[Codes, Floats]] = []
 
-    def grow(self, tried: int | None = None, seed: int = 0, *, exact: bool = True) -> "GrowingTree":
+    def grow(
+        self, tried: int | None = None, seed: int = 0, *, exact: bool = True, by_lot: bool = False
+    ) -> "GrowingTree":
         """Grows from the root, by cuts on single columns, for as long as the criterion allows."""
         data = self.data
         inputs = data.cells, data.bins, data.widths, data.is_text, *self.targets
-        limits = *self.criterion, self.max_depth, tried or len(data.bins), seed, exact
+        limits = (
+            *self.criterion,
+            self.max_depth,
+            min(tried or len(data.bins), len(data.bins)),
+            seed,
+            exact,
+            by_lot,
+        )
         outputs = self.rows, self.records, self.margins, self.members, self.totals
         arguments = *inputs, *limits, *outputs
         self.count = grow(*arguments)
         return self
 
-    def grow_roughly(self, tried: int, generator: np.random.Generator) -> tuple[Nodes, Floats]:
+    def grow_roughly(
+        self, tried: int, generator: np.random.Generator, *, by_lot: bool = False
+    ) -> tuple[Nodes, Floats]:
         """A finished tree whose nodes each try a few random columns, and cut between bins."""
-        return self.grow(tried, int(generator.integers(2**62)), exact=False).finish(rounded=False)
+        return self.grow(tried, int(generator.integers(2**62)), exact=False, by_lot=by_lot).finish(
+            rounded=False
+        )
 
     def grow_leaves(self, levels: int | None = None) -> "GrowingTree":
         """Grows each leaf, side by side, by at most so many levels."""

@@ -3,6 +3,7 @@
 Nothing here depends on the columns' units, nor on the order of the rows.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from bayesrule.densities.normal.moments import Moments, quotient
 from bayesrule.densities.normal.normals import Normals
 
 _START_ROWS = 2000  # starts are compared on about this many
+_START_WORK = 1e10  # rows × components × features²; from about 250 features it allows fewer starts
 _START_STEPS, _LLOYD_STEPS = 3, 4
 _SEARCH_STEPS, _SEARCH_TOL = 25, 1e-3  # enough to compare numbers of components
 _MOST_COMPONENTS, _PATIENCE = 12, 2
@@ -48,10 +50,12 @@ class Seeder:
         if count < 2 or not self._features:
             return self.single
         subset = self._thinned(max(_START_ROWS, 10 * count * self._fewest_rows))
-        states = [
-            subset._iterated(subset._from_groups(groups), _START_STEPS)
-            for groups in subset._groupings(count)
-        ]
+        work = len(subset.block) * count * self._features * self._fewest_rows
+        groupings = itertools.islice(subset._groupings(count), max(int(_START_WORK / work), 1))
+        states = list(map(subset._from_groups, groupings))
+        if len(states) == 1:
+            return states[0]
+        states = [subset._iterated(state, _START_STEPS) for state in states]
         # Rounded, so that starts which reach the same place are not ranked by rounding error.
         gains = [round(state.log_likelihood - states[0].log_likelihood, 6) for state in states]
         ranks = [
