@@ -50,7 +50,9 @@ def _on_all(cases: Cases, seed: int) -> Iterator[Candidate]:
     classes, width = len(cases.classes), len(cases.table.schema)
     each_round = 6 * len(cases) * classes + 25 * min(len(cases), MOST_SEARCHED) * width**0.5
     rounds = int(np.clip(_WORK_ON_ALL / each_round, _FEWEST_ROUNDS, _MOST_ROUNDS_ON_ALL))
-    model = SymmetricTrees(rounds, 0.15 if classes == 2 else 0.3, seed)
+    # More rows bear longer steps, and so fewer trees.
+    rate = float(np.clip(0.15 * (len(cases) / 200_000) ** 0.25, 0.15, 0.3))
+    model = SymmetricTrees(rounds, rate if classes == 2 else 0.3, seed)
     yield BoostingOnAll("symmetric trees", model, cases, View.plain(width))
     if classes > 2 and rounds >= 50 * classes:
         model = SymmetricTrees(rounds, 0.3, seed, by_class=True)
