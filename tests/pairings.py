@@ -6,6 +6,7 @@ import polars as pl
 import bayesrule as br
 
 LOSS = {"bad": {"pass": 5, "scrap": 0, "check": 0.4}, "good": {"pass": 0, "scrap": 1, "check": 0.4}}
+FORMULAS = {"bad": {"pass": "2 + max(width, 0)", "scrap": 0}, "good": {"pass": 0, "scrap": 1}}
 DENSITIES = {
     "quadratic": br.Gaussian(),
     "linear": br.Gaussian(shared=True),
@@ -28,10 +29,16 @@ CLASSIFIERS = {name: br.BayesClassifier(density) for name, density in DENSITIES.
 RULES = {
     "alone": lambda classifier: classifier,
     "minimum risk": lambda classifier: br.MinimumRisk(classifier, LOSS, {"bad": 0.3, "good": 0.7}),
+    "calibrated": lambda classifier: br.MinimumRisk(classifier, calibrate=True, tune=True),
+    "formulas": lambda classifier: br.MinimumRisk(classifier, FORMULAS),
+    "novelty": lambda classifier: br.MinimumRisk(classifier, LOSS, novelty=0.2),
+    "ratio": lambda classifier: br.LikelihoodRatio(classifier, 1.5),
+    "two limits": lambda classifier: br.NeymanPearson(classifier, {"bad": 0.4, "good": 0.4}),
     "neyman-pearson": lambda classifier: br.NeymanPearson(classifier, 0.35, "good"),
     "minimax": lambda classifier: br.Minimax(classifier, [[0, 2], [1, 0]]),
     "sequential": lambda classifier: br.SequentialClassifier(classifier, [0.02, 0.05, 0.01], LOSS),
     "sprt": lambda classifier: br.SPRT(classifier, 0.01, 0.01),
+    "cusum": lambda classifier: br.CUSUM(classifier, 30, "good"),
 }
 
 
@@ -51,7 +58,7 @@ def mixed_table(rows):
 
 def answers(model, X):
     """Whatever this kind of model says of the rows, as plain lists."""
-    if isinstance(model, br.SPRT):
+    if isinstance(model, br.SPRT | br.CUSUM):
         return {"log ratios": model.run(X).log_ratios.tolist()}
     if isinstance(model, br.BayesianNetwork):
         return {"query": model.query_table("class", X.select("line")).tolist()}

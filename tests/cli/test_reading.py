@@ -128,8 +128,7 @@ def test_inspect_gives_the_held_out_figures_of_a_model(cli):
     table = pl.read_csv(ROOT / "examples" / "screening" / "train.csv")
     rule = br.Minimax(br.BayesClassifier()).fit(table.drop("diagnosis"), table["diagnosis"])
     br.save(rule, "m", notes={"marks": "mine"})
-    record = rule.decider_.record
-    error = (rule.decider_.policy.choose(record.log_posteriors) != record.codes).mean()
+    error = br.error_rates(rule).error
     assert cells(cli("inspect", "m"))["Error"][0].startswith(f"{error:.2%}")
 
 

@@ -134,3 +134,9 @@ def test_rows_as_mappings():
             rule.decide(X)
     with pytest.raises(br.InputError, match="have no names"):
         br.BayesClassifier().fit(frame.to_numpy(), y).predict({"a": 1, "b": 2})
+
+
+def test_a_notice_is_shown_at_the_callers_own_line():
+    with pytest.warns(br.Notice, match="constant") as told:
+        br.MinimumRisk(br.BayesClassifier()).fit([[1, 7], [2, 7], [4, 7], [6, 7]], list("aabb"))
+    assert {notice.filename for notice in told} == {__file__}

@@ -121,3 +121,19 @@ def test_dask():
     detector = br.NoveltyDetector().fit(array.from_array(NORMAL, (100, 2)))
     lazy = detector.decide(array.from_array(3 * NORMAL, (150, 2)))
     assert (lazy.compute() == br.NoveltyDetector().fit(NORMAL).decide(3 * NORMAL)).all()
+
+
+@pytest.mark.parametrize("density", [None, br.Gaussian()])
+@pytest.mark.parametrize("rows", [1500, 30_000])
+def test_a_rules_stated_risk_counts_the_known_cases_that_it_calls_unknown(density, rows):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=rows + 20_000)
+    X = rng.standard_t(5, (len(y), 2)) * (1 + y[:, None]) + 3 * y[:, None]
+    detector = br.NoveltyDetector(density, alpha=0.1)
+    rule = br.MinimumRisk(br.BayesClassifier(), [[0, 1], [6, 0]], novelty=detector)
+    rule.fit(X[:rows], y[:rows])
+    stricter = br.MinimumRisk(rule, rule.loss, novelty=0.02).solve()
+    for own in rule, stricter:
+        truth = br.evaluate(own, X[rows:], y[rows:]).expected_loss
+        assert own.risk_.low - 0.02 < truth < own.risk_.high + 0.02
+    assert stricter.risk_ < rule.risk_ - 0.15

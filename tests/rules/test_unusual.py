@@ -141,7 +141,7 @@ def test_novelty_adds_an_action_and_changes_no_other(settings):
     is_known = (found := rule.decide(new)) != "unknown"
     assert 0.95 <= is_known.mean() < 0.99
     assert (found == plain.decide(new))[is_known].all()
-    assert rule.risk_ == pytest.approx(plain.risk_)
+    assert rule.risk_ > plain.risk_
     assert set(rule.predict(new)) == {"bad", "good"}
 
 
@@ -206,4 +206,5 @@ def test_drift_tells_what_new_priors_would_save():
     reset = br.MinimumRisk(rule, LOSS, found.priors).solve()
     before, after = (br.evaluate(r, new, truth, priors=[0.05, 0.95]) for r in (rule, reset))
     assert found.saving == pytest.approx(before.expected_loss - after.expected_loss, rel=0.15)
+    assert br.drift(rule, X[:5]).saving is None  # so few cases show no change of mix
     assert found.actions["bad"][1] == pytest.approx(np.mean(rule.decide(new) == "bad"))

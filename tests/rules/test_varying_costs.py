@@ -226,3 +226,5 @@ def test_training_leans_to_the_costly_cases_only_if_that_helps(classifier, large
     assert own < other - 3 if large_ones_differ else own == other
     assert rule.risk_.low < own < rule.risk_.high
     assert_close(rule.priors_, [np.mean(y == "bad"), np.mean(y == "good")])
+    wary = clone(rule).set_params(novelty=0.01).fit(X, y, costs=costs)
+    assert wary.decide(new[:1] + 50, new_costs[:1]).tolist() == ["unknown"]

@@ -199,7 +199,7 @@ def test_training_rows_among_the_test_rows_are_left_out(spread, tmp_path):
     X, y = noise(500)
     br.save(br.MinimumRisk(MEMORISER).fit(spread(X[:300]), y[:300]), tmp_path / "rule")
     rule = br.load(tmp_path / "rule")
-    with pytest.warns(br.Notice, match="200 of the 400 rows are training rows"):
+    with pytest.warns(br.Notice, match="200 of the 400 rows match training rows"):
         result = br.evaluate(rule, spread(X[100:]), y[100:])
     assert result.as_dict() == br.evaluate(rule, X[300:], y[300:]).as_dict()
     assert result.method == "held-out"

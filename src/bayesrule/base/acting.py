@@ -10,10 +10,9 @@ from bayesrule.data.costs import Costs, CostsLike
 from bayesrule.data.errors import collect_notices
 from bayesrule.data.inputs import as_rows, count_rows, take_rows
 from bayesrule.data.levels import Codes
-from bayesrule.data.names import find_names
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Mask, TableLike
-from bayesrule.decision.overrule import UNKNOWN, worst_outcomes
+from bayesrule.decision.overrule import worst_outcomes
 from bayesrule.decision.varying import CaseLosses
 
 _TIE_BREAK = 1e-9
@@ -80,9 +79,9 @@ class Checked:
             is_level = np.ptp(worst, axis=1, keepdims=True) == 0
             risks[rows] = np.where(is_level, risks[rows], worst + _TIE_BREAK * risks[rows])
         if self.decider.detector is not None and len(rows := np.flatnonzero(self.unknown())):
-            own = risks[rows, self._unknown_action]
+            own = risks[rows, self.decider.unknown_action]
             risks[rows] = (own + 1 + np.abs(own))[:, None]
-            risks[rows, self._unknown_action] = own
+            risks[rows, self.decider.unknown_action] = own
         return risks
 
     def unknown(self) -> Mask:
@@ -95,7 +94,7 @@ class Checked:
             among = np.arange(len(self.decider.loss.actions))
             actions[rows] = self._safest(rows, actions[rows], among)
         if self.decider.detector is not None:
-            actions[self.unknown()] = self._unknown_action
+            actions[self.unknown()] = self.decider.unknown_action
         return actions
 
     def _safest(self, rows: Codes, choices: Codes, among: Codes) -> Codes:
@@ -122,10 +121,6 @@ class Checked:
     @property
     def _cautious_rows(self) -> Codes:
         return (self.unusual if self.decider.is_cautious else self.unusual[:0]).nonzero()[0]
-
-    @property
-    def _unknown_action(self) -> int:
-        return find_names([UNKNOWN], self.decider.loss.actions)[0]
 
 
 def unusual_notice(decider: Decider, count: int, rows: int, where: str) -> str:

@@ -16,15 +16,17 @@ from bayesrule.base.held_out import HeldOut
 from bayesrule.base.scorer import Scorer
 from bayesrule.data.background import Background
 from bayesrule.data.columns import class_codes
-from bayesrule.data.costs import Costs, CostsLike
+from bayesrule.data.costs import CostsLike
 from bayesrule.data.errors import InputError
 from bayesrule.data.fingerprint import Fingerprint
 from bayesrule.data.inputs import as_rows
 from bayesrule.data.levels import Codes
+from bayesrule.data.names import find_names
 from bayesrule.data.profile.profile import Profile
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Mask, TableLike
 from bayesrule.decision.loss import Loss, LossLike
+from bayesrule.decision.overrule import UNKNOWN
 from bayesrule.decision.policy import (
     ByCase,
     Lottery,
@@ -44,6 +46,8 @@ NO_ALLOCATION = (
 
 
 class Detector(Protocol):
+    threshold_: float
+
     def is_unknown(self, X: TableLike) -> Mask: ...
 
 
@@ -155,6 +159,10 @@ class Decider:
         """Whether its loss is what it goes by, and not a limit on errors."""
         return self.null is None and not isinstance(self.policy, RuleOut)
 
+    @property
+    def unknown_action(self) -> int:
+        return find_names([UNKNOWN], self.loss.actions)[0]
+
     def choose(
         self, X: TableLike, policy: Policy | None = None, costs: CostsLike | None = None
     ) -> Codes:
@@ -174,16 +182,17 @@ class Decider:
             return self.choose(X, costs=costs)
         return self._drawn([self.choose(X, policy) for _, policy in self.lottery], generator)
 
-    def actions_for(
-        self, log_posteriors: Floats, generator: np.random.Generator, costs: Costs | None = None
-    ) -> Codes:
-        """`draw`, for scores that are already in hand."""
+    def actions_on(self, record: HeldOut, generator: np.random.Generator) -> Codes:
+        """What it would have done with the held-out rows."""
+        logs = record.log_posteriors
         if self.loss.varies:
-            losses = CaseLosses.of(self.loss, log_posteriors, costs)
-            return losses.best(softmax(log_posteriors + self.shift, axis=1))
-        return self._drawn(
-            [policy.choose(log_posteriors) for _, policy in self.policies], generator
-        )
+            losses = CaseLosses.of(self.loss, logs, record.costs)
+            actions = losses.best(softmax(logs + self.shift, axis=1))
+        else:
+            actions = self._drawn([policy.choose(logs) for _, policy in self.policies], generator)
+        if self.detector is not None and record.novelty is not None:
+            actions[record.novelty > self.detector.threshold_] = self.unknown_action
+        return actions
 
     def predict(self, X: TableLike, costs: CostsLike | None = None) -> np.ndarray:
         """Each row's class: the best of the actions that name one, or else the most probable."""

@@ -24,6 +24,8 @@ class HeldOut:
     unlearnt: the share of the gap to `in_sample` that a fold's missing rows may account for.
     in_sample: the classifier's scores for some of its own training rows.
     costs: the columns that the formulas of the rule's loss read, if it has any.
+    rows: each one's place among the training cases, where that is known.
+    novelty: how odd each was to a detector that had not seen it, if the rule has one.
     """
 
     log_posteriors: Floats
@@ -35,10 +37,13 @@ class HeldOut:
     unlearnt: float = 0.0
     in_sample: "HeldOut | None" = None
     costs: Costs | None = None
+    rows: Codes | None = None
+    novelty: Floats | None = None
 
     def __post_init__(self) -> None:
         rows = self.log_posteriors.shape[:1]
-        columns = [self.codes, self.weights, *([] if self.clusters is None else [self.clusters])]
+        given = self.codes, self.weights, self.clusters, self.rows, self.novelty
+        columns = [column for column in given if column is not None]
         columns += () if self.costs is None else self.costs.columns
         if not (
             self.log_posteriors.ndim == 2
@@ -70,6 +75,8 @@ class HeldOut:
             log_posteriors=self.log_posteriors[rows],
             codes=self.codes[rows],
             weights=self.weights[rows],
-            clusters=None if self.clusters is None else self.clusters[rows],
             costs=None if self.costs is None else self.costs.take(rows),
+            clusters=None if self.clusters is None else self.clusters[rows],
+            rows=None if self.rows is None else self.rows[rows],
+            novelty=None if self.novelty is None else self.novelty[rows],
         )

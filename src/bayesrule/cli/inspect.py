@@ -10,7 +10,8 @@ from bayesrule.cli.console import show, with_flags
 from bayesrule.data.errors import InputError, collect_notices
 
 if TYPE_CHECKING:
-    from bayesrule.base.decider import Decider
+    from sklearn.base import BaseEstimator
+
     from bayesrule.io.description import Description
 
 _MARKS = {".": "decimal point", ",": "decimal comma"}
@@ -131,19 +132,18 @@ def _model(path: str) -> str:
         name = str(j if scorer.feature_names is None else scorer.feature_names[j])
         mark = f", written with a {_MARKS[notes.marks[name]]}" if name in notes.marks else ""
         features.append((name, f"numbers{mark}" if levels is None else f"{len(levels)} categories"))
-    return "\n\n".join([_aligned(facts), _aligned(features), _validation(decider)])
+    return "\n\n".join([_aligned(facts), _aligned(features), _validation(model)])
 
 
-def _validation(decider: "Decider") -> str:
-    from bayesrule.validation.evaluation import Evaluation
-    from bayesrule.validation.outcomes import Outcomes
+def _validation(model: "BaseEstimator") -> str:
+    from bayesrule.base.decider import Decider
+    from bayesrule.validation.figures import recorded_evaluation
 
-    if decider.record is None:
+    if Decider.of(model).record is None:
         return "The file has no held-out figures. Measure them with 'bayesrule evaluate'."
-    figures = Evaluation.of(Outcomes.recorded(decider, decider.record))
     return (
         "These cases were new to the classifier, but may have helped to set the rule. "
-        f"'bayesrule evaluate' tests both.\n{figures}"
+        f"'bayesrule evaluate' tests both.\n{recorded_evaluation(model)}"
     )
 
 

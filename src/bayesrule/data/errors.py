@@ -2,8 +2,11 @@
 
 import contextlib
 import contextvars
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from traceback import walk_stack
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # --help needs this module, and not NumPy
@@ -90,12 +93,16 @@ class Notice(UserWarning):
 _collector: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar(
     "notices", default=None
 )
+_PASSED_OVER = ("bayesrule.", "contextlib", "functools")
 
 
 def notify(message: str) -> None:
     collected = _collector.get()
     if collected is None:
-        warnings.warn(message, Notice, stacklevel=2)
+        # It is shown at the user's own line, which is the first outside this package.
+        modules = (str(frame.f_globals.get("__name__")) for frame, _ in walk_stack(sys._getframe()))
+        ours = list(takewhile(lambda name: name.startswith(_PASSED_OVER), modules))
+        warnings.warn(message, Notice, stacklevel=len(ours) + 1)
     elif message not in collected:
         collected.append(message)
 

@@ -8,19 +8,17 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
-import narwhals as nw
 import numpy as np
-from narwhals.typing import IntoDataFrame
 from numpy.typing import ArrayLike
 
 from bayesrule.data.display import html_table
 from bayesrule.data.errors import InputError, notify
 from bayesrule.data.levels import Codes
-from bayesrule.data.names import find_names, listed, name_array, quoted, require_names, suggestion
+from bayesrule.data.names import find_names, listed, name_array, quoted, require_names
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Mask, Name, TableLike
 from bayesrule.decision.formula import Formula
-from bayesrule.decision.loss_table import LossTable, key_column
+from bayesrule.decision.loss_table import Names, unpack
 
 _MOST_CLASSES = 5000  # their loss takes 200 MB, and deciding keeps several copies
 REJECT = "reject"
@@ -69,7 +67,9 @@ class Loss:
         classes: Iterable[Name] | None = None,
         actions: Iterable[Name] | None = None,
     ) -> None:
-        rows, own_classes, own_actions = _unpack(table)
+        rows, own_classes, own_actions = (
+            table._parts() if isinstance(table, Loss) else unpack(table)
+        )
         classes = own_classes if classes is None else classes
         actions = own_actions if actions is None else actions
         self.names_classes, self.names_actions = classes is not None, actions is not None
@@ -274,6 +274,10 @@ class Loss:
         caption = f"The cost of each action, by true class.{cut}"
         return html_table([["true \\ action", *self.actions[:_MOST_SHOWN]], *rows], caption)
 
+    def _parts(self) -> tuple[np.ndarray, Names, Names]:
+        classes = self.classes if self.names_classes else None
+        return self.cells, classes, self.actions if self.names_actions else None
+
     def _as_dict(self) -> dict[Name, dict[Name, float | str]]:
         rows = (dict(zip(self.actions.tolist(), row, strict=True)) for row in self.cells.tolist())
         return dict(zip(self.classes.tolist(), rows, strict=True))
@@ -314,7 +318,6 @@ class Loss:
 
 
 LossLike: TypeAlias = Loss | Mapping[Name, Mapping[Name, float | str]] | TableLike
-_Names: TypeAlias = Iterable[Name] | None
 
 
 def read_cost(cell: object) -> float | Formula:
@@ -362,58 +365,3 @@ def _distinct(names: Iterable[Name] | None, count: int, kind: str) -> np.ndarray
         if times > 1:
             raise InputError(f"The loss names {kind} {quoted(name)} {times} times. Keep one.")
     return array
-
-
-def _unpack(table: LossLike) -> tuple[np.ndarray, _Names, _Names]:
-    """The rows of cells, then the classes and the actions where the table names them."""
-    frame = nw.from_native(table, eager_only=True, pass_through=True)
-    rows: object
-    classes: _Names
-    actions: _Names
-    if isinstance(table, Loss):
-        rows = table.cells
-        classes = table.classes if table.names_classes else None
-        actions = table.actions if table.names_actions else None
-    elif isinstance(table, Mapping):
-        rows, classes, actions = _unpack_mapping(table)
-    elif isinstance(frame, nw.DataFrame):
-        rows, classes, actions = _unpack_frame(frame)
-    else:
-        rows, classes, actions = table, None, None
-    cells = np.asarray(rows, dtype=None if isinstance(rows, np.ndarray) else object)
-    if cells.ndim != 2 or not cells.size:
-        raise InputError("A loss needs a row for each true class and a column for each action.")
-    return cells, classes, actions
-
-
-def _unpack_mapping(
-    table: Mapping[Name, Mapping[Name, float | str]],
-) -> tuple[object, _Names, _Names]:
-    if not all(isinstance(row, Mapping) for row in table.values()):
-        raise InputError("Write a loss as {true class: {action: cost, ...}, ...}.")
-    actions = list(dict.fromkeys(action for row in table.values() for action in row))
-    for name, row in table.items():
-        for action in actions:
-            if action not in row:
-                raise InputError(
-                    f"The loss gives class {quoted(name)} no cost for action {quoted(action)}."
-                    + suggestion(action, row)
-                )
-    return [[row[action] for action in actions] for row in table.values()], table, actions
-
-
-def _unpack_frame(frame: nw.DataFrame[IntoDataFrame]) -> tuple[object, _Names, _Names]:
-    """A pandas index names the rows, unless it merely numbers them."""
-    rows, header, index = frame.rows(), list[Name](frame.columns), nw.maybe_get_index(frame)
-    key = None
-    if index is not None and (index.name is not None or list(index) != list(range(len(rows)))):
-        across = frame.to_native().columns.name
-        corner = f"{index.name or ''} \\ {across}" if across else index.name or ""
-        header, key = [corner, *header], 0
-        rows = [(name, *row) for name, row in zip(index, rows, strict=True)]
-    elif index is not None and rows and header:
-        if not isinstance(header[0], str):
-            return rows, None, None
-        key = key_column(header, list(zip(*rows, strict=True)), otherwise=-1)
-    table = LossTable.read(header, rows, key=key)
-    return table.costs(), table.classes, table.actions

@@ -1,12 +1,16 @@
-"""A table of costs as people lay it out, in a file or in a frame."""
+"""A table of costs as people lay it out, in a file, a frame or a mapping."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Number
 from typing import NamedTuple
 
+import narwhals as nw
+import numpy as np
+from narwhals.typing import IntoDataFrame
+
 from bayesrule.data.errors import InputError, RowError, notify
-from bayesrule.data.names import find_names, listed, quoted
+from bayesrule.data.names import find_names, listed, quoted, suggestion
 from bayesrule.data.types import Name
 from bayesrule.decision.formula import Formula
 
@@ -23,6 +27,9 @@ _CLASS_COLUMN = re.compile(r"(?i)((true|actual)[ _.]?)?(class|label)|true|truth|
 _TRUTH_PREFIX = re.compile(rf"{_TRUTH.pattern}[\s_:.=-]+(?=\S)")
 _REMARKS = _words("notes?|remarks?|comments?|descriptions?|explanations?|reasons?|why")
 _ARITHMETIC = re.compile(r"^[-−=]|[*×+/(`]")
+
+
+Names = Iterable[Name] | None
 
 
 class Cell(NamedTuple):
@@ -62,7 +69,7 @@ class LossTable(NamedTuple):
         columns = [[row[j] for row in rows] for j in range(len(header))]
         if long := _long_form(header, columns):
             return _from_pairs(header, columns, spelling or columns, title, *long)
-        key = key_column(header, columns) if key is None else key
+        key = _key_column(header, columns) if key is None else key
         others = [j for j, name in enumerate(header) if j != key and name != ""]
         if remarks := [j for j in others if _is_remarks(header[j], columns[j])]:
             names = listed(header[j] for j in remarks)
@@ -84,7 +91,58 @@ class LossTable(NamedTuple):
         return [[_negated(value) for value in row] for row in values]
 
 
-def key_column(
+def unpack(table: object) -> tuple[np.ndarray, Names, Names]:
+    """The rows of cells, then the classes and the actions where the table names them."""
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    rows: object
+    classes: Names
+    actions: Names
+    if isinstance(table, Mapping):
+        rows, classes, actions = _unpack_mapping(table)
+    elif isinstance(frame, nw.DataFrame):
+        rows, classes, actions = _unpack_frame(frame)
+    else:
+        rows, classes, actions = table, None, None
+    cells = np.asarray(rows, dtype=None if isinstance(rows, np.ndarray) else object)
+    if cells.ndim != 2 or not cells.size:
+        raise InputError("A loss needs a row for each true class and a column for each action.")
+    return cells, classes, actions
+
+
+def _unpack_mapping(
+    table: Mapping[Name, Mapping[Name, float | str]],
+) -> tuple[object, Names, Names]:
+    if not all(isinstance(row, Mapping) for row in table.values()):
+        raise InputError("Write a loss as {true class: {action: cost, ...}, ...}.")
+    actions = list(dict.fromkeys(action for row in table.values() for action in row))
+    for name, row in table.items():
+        for action in actions:
+            if action not in row:
+                raise InputError(
+                    f"The loss gives class {quoted(name)} no cost for action {quoted(action)}."
+                    + suggestion(action, row)
+                )
+    return [[row[action] for action in actions] for row in table.values()], table, actions
+
+
+def _unpack_frame(frame: nw.DataFrame[IntoDataFrame]) -> tuple[object, Names, Names]:
+    """A pandas index names the rows, unless it merely numbers them."""
+    rows, header, index = frame.rows(), list[Name](frame.columns), nw.maybe_get_index(frame)
+    key = None
+    if index is not None and (index.name is not None or list(index) != list(range(len(rows)))):
+        across = frame.to_native().columns.name
+        corner = f"{index.name or ''} \\ {across}" if across else index.name or ""
+        header, key = [corner, *header], 0
+        rows = [(name, *row) for name, row in zip(index, rows, strict=True)]
+    elif index is not None and rows and header:
+        if not isinstance(header[0], str):
+            return rows, None, None
+        key = _key_column(header, list(zip(*rows, strict=True)), otherwise=-1)
+    table = LossTable.read(header, rows, key=key)
+    return table.costs(), table.classes, table.actions
+
+
+def _key_column(
     header: Sequence[Name], columns: Sequence[Sequence[object]], otherwise: int = 0
 ) -> int:
     """The column that names the rows, or -1. `otherwise` is the answer where nothing tells."""

@@ -149,7 +149,7 @@ def _has_own_folds(model: BaseEstimator, cases: Cases, folds: Folds) -> bool:
     """The automatic model cross-validates while it fits, which spares five more fits. Only a rule
     that takes nothing more from the rows can be judged on those folds.
     """
-    is_plain = isinstance(model, MinimumRisk) and not model.tune and model.novelty is None
+    is_plain = isinstance(model, MinimumRisk) and not model.tune
     classifier = model.classifier if is_plain else model
     is_usual = isinstance(folds, int) and folds == FOLDS and cases.weights is None
     return (

@@ -27,8 +27,10 @@ from bayesrule.reports import gallery, tables, wording
 from bayesrule.reports.assessment import Assessment
 from bayesrule.reports.cards import cards
 from bayesrule.reports.formats import percent
+from bayesrule.reports.watched import null_of, watched_class
 from bayesrule.rules.sequential.sprt import SPRT
 from bayesrule.validation.evaluation import Evaluation
+from bayesrule.validation.outcomes import require_case_by_case
 from bayesrule.validation.segments import separated
 from bayesrule.validation.sensitivity import NEAR, Sensitivity
 
@@ -102,7 +104,9 @@ def report(
     >>> page.evaluation.method
     '5-fold cross-validation'
     """
-    if by is not None and isinstance(model, SPRT):
+    if not isinstance(model, SPRT):
+        require_case_by_case(model)
+    elif by is not None:
         raise InputError("An SPRT's cases are runs of several rows, which `by` cannot split.")
     X, segments = separated(X, by, model if held_out else None)
     is_test = held_out and is_fitted(model) and isinstance(Chain.of(model).final, HasDecider)
@@ -117,7 +121,8 @@ def report(
     scorer = assessment.scorer
     assessment = replace(assessment, outcomes=outcomes).for_typical_case()
     told = list(dict.fromkeys([*notices, *(scorer.notices if scorer else ()), *raised]))
-    watched = wording.watched_class(assessment.model, evaluation)
+    null = null_of(assessment.model, evaluation.classes)
+    watched = watched_class(evaluation.loss, evaluation.class_mix, null)
     aim, steps = wording.rule_sentences(assessment, evaluation, watched)
     has_loss = loss is not None or outcomes.decided_by is not None
     page = _template().render(

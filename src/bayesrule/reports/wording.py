@@ -4,14 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator
 
 from bayesrule.base.decider import Decider
 from bayesrule.base.foreign import Chain
 from bayesrule.decision.loss import Loss
 from bayesrule.reports.assessment import Assessment
 from bayesrule.reports.formats import amount, named, percent
-from bayesrule.reports.plot import curves
 from bayesrule.rules.likelihood_ratio import LikelihoodRatio
 from bayesrule.rules.minimax import Minimax
 from bayesrule.rules.minimum_risk import MinimumRisk
@@ -26,11 +24,6 @@ _MOST_NAMED = 5
 def counts_errors(loss: Loss) -> bool:
     """Whether the loss per case is just the share of errors."""
     return not loss.abstentions.any() and np.array_equal(loss.matrix, loss.mistakes)
-
-
-def watched_class(model: BaseEstimator, evaluation: Evaluation) -> int:
-    null = curves.null_of(model, evaluation.classes)
-    return curves.watched_class(evaluation.loss, evaluation.class_mix, null)
 
 
 def rule_sentences(

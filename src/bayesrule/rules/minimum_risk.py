@@ -112,13 +112,16 @@ class MinimumRisk(Rule):
             decider = self._minimising(training.scorer)
         else:
             decider = self._on_record(training.scorer, record, None)
+        if decider.loss.varies and (leant := leaning(training, decider, self.calibrate)):
+            notify(LEANT)
+            decider = replace(self._minimising(leant[0]), record=leant[1])
         if detector is not None:
             if (cases := training.as_read_by(decider)) is None:
                 raise InputError("novelty needs rows that are a table of numbers or text.")
             decider = replace(decider, detector=detector.fit(cases))
-        if decider.loss.varies and (leant := leaning(training, decider, self.calibrate)):
-            notify(LEANT)
-            decider = replace(self._minimising(leant[0]), record=leant[1])
+            if record := decider.record:
+                novelty = detector.out_of_fold_scores(cases, np.asarray(record.rows))
+                decider = replace(decider, record=replace(record, novelty=novelty))
         has_learnt = self.tune or decider.scorer.calibration is not None
         return replace(decider, fingerprint=training.rule_fingerprint if has_learnt else None)
 

@@ -1,6 +1,7 @@
 """Telling cases like the training cases from those that are none of the above."""
 
 import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from bayesrule.base.estimator import Model
 from bayesrule.data.cases import Cases
 from bayesrule.data.checks import require_rate
 from bayesrule.data.errors import InputError, collect_notices, numbered_as
-from bayesrule.data.folds import cross_fit, enough_splits, make_splits, sample_rows
+from bayesrule.data.folds import Split, cross_fit, enough_splits, make_splits, sample_rows
 from bayesrule.data.inputs import conform_table, is_dask, learn_table
 from bayesrule.data.levels import Codes
 from bayesrule.data.seeds import seed_of
@@ -158,6 +159,23 @@ class NoveltyDetector(Model):
     def is_unknown(self, X: TableLike) -> Mask:
         return self.scores(X) > self.threshold_
 
+    def out_of_fold_scores(self, cases: Cases, rows: Codes) -> Floats:
+        """For some of the training cases, each by a model like this one that lacks its fold."""
+        seed, scores = seed_of(self.random_state), np.full(len(cases), -np.inf)
+        alike = replace(Cases.of(cases.table, None, None, cases.units, cases.times), forward=False)
+        splits = [
+            Split(train[sample_rows(cases.codes[train], _MOST_STORED, seed)], wanted)
+            for train, test in make_splits(alike, seed=seed)
+            if len(wanted := np.intersect1d(test, rows))
+        ]
+
+        def test(model: Remoteness | BaseEstimator, wanted: Codes) -> None:
+            scores[wanted] = _scores_of(model, cases.table.take(wanted))
+
+        with collect_notices():  # the fit has given them
+            cross_fit(splits, lambda train: self._model_of(cases.take(train)), test)
+        return scores[rows]
+
     def with_limit_of(self, other: "NoveltyDetector") -> Self:
         """This fitted detector, with the other's `alpha` and `confidence`."""
         own = copy.copy(self).set_params(alpha=other.alpha, confidence=other.confidence)
@@ -181,6 +199,12 @@ class NoveltyDetector(Model):
     def _limit(self) -> Limit:
         return Limit(require_rate(self.alpha, "alpha"), require_rate(self.confidence, "confidence"))
 
+    def _model_of(self, cases: Cases) -> Remoteness | BaseEstimator:
+        if self.density is None:
+            return Remoteness.of(cases.table)
+        is_ours = isinstance(self.density, Density)
+        return clone(self.density).fit(cases if is_ours else _as_given(cases.table))
+
     def _by_density(self, cases: Cases, limit: Limit, seed: int) -> tuple[BaseEstimator, Floats]:
         """A density may change its scale with more rows, so it is not refitted to them all."""
 
@@ -192,9 +216,8 @@ class NoveltyDetector(Model):
 
         training, one_class = Training(self.density, cases, seed), np.zeros_like(cases.codes)
         split = hold_out_in_memory(training, cases, one_class, [0], size_for)
-        density, rest = clone(self.density), split.rest.cases
         with split.naming_rest():
-            density.fit(rest if isinstance(density, Density) else _as_given(rest.table))
+            density = self._model_of(split.rest.cases)
         with split.naming_held():
             return density, _scores_of(density, split.held.table)
 
@@ -232,7 +255,9 @@ def _require_cases(limit: Limit, count: int, more: int) -> None:
         )
 
 
-def _scores_of(density: BaseEstimator, table: Table) -> Floats:
+def _scores_of(density: Remoteness | BaseEstimator, table: Table) -> Floats:
+    if isinstance(density, Remoteness):
+        return density.scores(table)
     if isinstance(density, Density):
         return -density.score_samples(table)
     return -np.asarray(density.score_samples(_as_given(table))) if len(table) else np.empty(0)

@@ -83,11 +83,16 @@ class Limit:
 
 
 def autocorrelations(scores: Floats) -> Floats:
-    """Of the scores' ranks, at lags 0, 1, 2, ..."""
-    ranks = np.searchsorted(np.sort(scores), scores) * 1.0
-    ranks -= ranks.mean()
-    products = np.fft.irfft(np.abs(np.fft.rfft(ranks, 2 * len(ranks))) ** 2)[: len(ranks)]
-    return products / products[0] if products[0] > 0 else np.eye(1, len(ranks))[0]
+    """At lags 0, 1, 2, ..., with the tails pulled in so that no few scores hide them.
+
+    Ranks would find dependence in a tree's tied scores, whose values shift from fold to fold.
+    """
+    values = np.nan_to_num(scores).clip(-1e100, 1e100)
+    low, high = np.quantile(values, [0.05, 0.95])
+    values = values.clip(low, high) if low < high else values
+    values -= values.mean()
+    products = np.fft.irfft(np.abs(np.fft.rfft(values, 2 * len(values))) ** 2)[: len(values)]
+    return products / products[0] if np.ptp(values) > 0 else np.eye(1, len(values))[0]
 
 
 def memory_of(scores: Floats) -> int:

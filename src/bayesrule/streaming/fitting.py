@@ -9,7 +9,7 @@ from typing import Protocol, Self, TypeVar, runtime_checkable
 import numpy as np
 
 from bayesrule.data.cases import Cases
-from bayesrule.data.errors import numbered_as, rows_named
+from bayesrule.data.errors import collect_notices, numbered_as, rows_named
 from bayesrule.data.fingerprint import Fingerprint
 from bayesrule.data.inputs import conform_table, learn_table
 from bayesrule.data.passes import Merged, Passes, merged
@@ -95,7 +95,15 @@ class Survey:
                 )
 
         found = source.map_merge(visit)
-        return cls(source, replace(found, sample=found.sample and found.sample.thinned()))
+        sample, fingerprint = found.sample and found.sample.thinned(), found.fingerprint
+        if sample and fingerprint and not fingerprint.are_natural and (fingerprint.times > 1).any():
+            # A block may be too small to show that rows repeat by chance.
+            with collect_notices():
+                cases = sample.cases
+                cases = model.read_cases(cases) if isinstance(model, SeveralPasses) else cases
+            if cases.repeats.are_natural:
+                fingerprint = replace(fingerprint, are_natural=True)
+        return cls(source, replace(found, sample=sample, fingerprint=fingerprint))
 
     @cached_property
     def sample(self) -> Sample:

@@ -52,15 +52,27 @@ def held_out_record(classifier: BaseEstimator, scorer: Scorer, cases: Cases, see
         return _with_in_sample(record, scorer, cases, _UNLEARNT_IN_FIVE_FOLDS)
     spread = cases.spread(most)
     with collect_notices(), numbered_as(spread.positions):
-        if is_frozen(classifier):
-            return _of_frozen(scorer, spread, seed)
-        if not _is_summarised(classifier):
-            return _cross_fitted(classifier, scorer, spread, most, seed)
-        rows = thinned(spread, np.arange(len(spread)), max(most, _ample_rows(spread)), seed)
-        if len(rows) < len(spread):
-            spread = spread.take(rows).in_mix(spread.counts)
-        with numbered_as(rows):
-            return _cross_fitted(classifier, scorer, spread, most, seed)
+        record = _of_spread(classifier, scorer, spread, most, seed)
+    return record if spread is cases else _among(record, spread.positions)
+
+
+def _of_spread(
+    classifier: BaseEstimator, scorer: Scorer, cases: Cases, most: int, seed: int
+) -> HeldOut:
+    if is_frozen(classifier):
+        return _of_frozen(scorer, cases, seed)
+    if not _is_summarised(classifier):
+        return _cross_fitted(classifier, scorer, cases, most, seed)
+    rows = thinned(cases, np.arange(len(cases)), max(most, _ample_rows(cases)), seed)
+    if len(rows) < len(cases):
+        cases = cases.take(rows).in_mix(cases.counts)
+    with numbered_as(rows):
+        return _among(_cross_fitted(classifier, scorer, cases, most, seed), rows)
+
+
+def _among(record: HeldOut, origins: Codes | None) -> HeldOut:
+    """With its rows numbered as among the cases that they were taken from."""
+    return record if origins is None else replace(record, rows=origins[record.rows])
 
 
 def joined(held: HeldOut, others: HeldOut | None, counts: Floats) -> HeldOut:
@@ -87,6 +99,7 @@ def joined(held: HeldOut, others: HeldOut | None, counts: Floats) -> HeldOut:
         weights=weights * factors / factors.min(),
         clusters=clusters,
         costs=None,
+        rows=None,
     )
 
 
@@ -191,4 +204,4 @@ def _recorded(
     elif clusters is not None:  # numbered anew, so that nothing of the groups' names is kept
         clusters = np.unique(clusters[rows], return_inverse=True)[1]
     codes, costs = scorer.codes_of(cases)[rows], cases.costs and cases.costs.take(rows)
-    return HeldOut(logs[kept], codes, weights, clusters, folds, is_series, costs=costs)
+    return HeldOut(logs[kept], codes, weights, clusters, folds, is_series, costs=costs, rows=rows)

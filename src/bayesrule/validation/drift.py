@@ -48,7 +48,8 @@ class Drift:
     unusual: the share of rows that have a cell far outside the training rows.
     actions: each one's share of the held-out training rows, and of these.
     rule_priors, priors: the class mix that the rule is set for, and the one estimated here.
-    saving: by how much the loss per case would fall if the rule were set for `priors`.
+    saving: by how much the loss per case would fall if the rule were set for `priors`. It is None
+        unless they clearly differ from the rule's.
     """
 
     rows: int
@@ -198,7 +199,10 @@ def _saving(decider: Decider, before: Evaluation, priors: dict[Name, Estimate]) 
     mix = np.array(list(priors.values()))
     if not (priors and decider.can_allocate and before.tally.rows.all()):
         return None
+    pairs = zip(priors.values(), np.asarray(decider.priors), strict=True)
+    if all(found.low <= set_for <= found.high for found, set_for in pairs):
+        return None
     reset = Decider.minimising(decider.scorer, decider.loss, mix)
-    after = _recorded(replace(reset, record=decider.record))
+    after = _recorded(replace(reset, record=decider.record, detector=decider.detector))
     assert after is not None
     return max(before.under(mix).expected_loss - after.under(mix).expected_loss, 0.0)

@@ -225,7 +225,7 @@ class Outcomes:
             decider.loss,
             decider.expected_priors,
             record.codes,
-            decider.actions_for(record.log_posteriors, np.random.default_rng(0), record.costs),
+            decider.actions_on(record, np.random.default_rng(0)),
             softmax(record.log_posteriors + decider.expected_shift, axis=1),
             None if (record.weights == 1).all() else record.weights,
             record.clusters,
@@ -323,8 +323,8 @@ def read_test_cases(model: BaseEstimator, X: TableLike, *columns: ColumnLike | N
 def require_case_by_case(model: BaseEstimator) -> None:
     if not hasattr(model, "predict"):
         raise InputError(
-            f"{type(model).__name__} does not decide each row by itself. For an SPRT, call its "
-            "operating_characteristic(), or test it on rows with report(test, X, y)."
+            f"{type(model).__name__} does not decide each row by itself. An SPRT and a CUSUM have "
+            "operating_characteristic(), and report(test, X, y) tests an SPRT on rows."
         )
 
 

@@ -97,10 +97,10 @@ def new_rows(model: Scorer | Decider, cases: Cases) -> Mask:
 
 def _point_out(seen: int, covered: int, rows: int) -> None:
     if covered == rows:
-        notify(f"{seen:,} of the {rows:,} rows are training rows, so they are left out.")
+        notify(f"{seen:,} of the {rows:,} rows match training rows, so they are left out.")
     else:
         notify(
-            f"About {seen / covered:.1%} of the {rows:,} rows are training rows, so the model is "
+            f"About {seen / covered:.1%} of the {rows:,} rows match training rows, so the model is "
             f"judged on a sample of {covered - seen:,} that are known to be new."
         )
 

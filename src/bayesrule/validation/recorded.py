@@ -7,7 +7,6 @@ from sklearn.base import BaseEstimator
 
 from bayesrule.base.decider import Decider, HasDecider
 from bayesrule.base.foreign import Chain
-from bayesrule.base.held_out import HeldOut
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError
 from bayesrule.data.folds import cross_fit, make_splits
@@ -30,12 +29,8 @@ def recorded_outcomes(model: BaseEstimator) -> Outcomes:
         return rule.tuned_on(decider, record.take(train))
 
     def taken(own: Decider, test: Codes) -> Codes:
-        return _actions(own, record.take(test))
+        return own.actions_on(record.take(test), np.random.default_rng(len(test)))
 
     for (_, test), found in zip(splits, cross_fit(splits, retuned, taken), strict=True):
         actions[test] = found
     return replace(outcomes, actions=actions)
-
-
-def _actions(decider: Decider, record: HeldOut) -> Codes:
-    return decider.actions_for(record.log_posteriors, np.random.default_rng(len(record)))

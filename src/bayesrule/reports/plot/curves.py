@@ -5,7 +5,6 @@ an unfitted one is cross-validated. Without rows they use a fitted rule's held-o
 else the model's densities, and say so if those were learnt.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,19 +13,15 @@ from matplotlib.lines import Line2D
 from sklearn.base import BaseEstimator
 
 from bayesrule.base.decider import Decider
-from bayesrule.base.foreign import Chain
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError
 from bayesrule.data.names import listed, require_names
 from bayesrule.data.table import Floats
 from bayesrule.data.types import ColumnLike, Name, TableLike
-from bayesrule.decision.loss import Loss
 from bayesrule.decision.priors import safe_log
 from bayesrule.reports.formats import named, percent
 from bayesrule.reports.plot import style
-from bayesrule.rules.likelihood_ratio import LikelihoodRatio
-from bayesrule.rules.neyman_pearson import NeymanPearson
-from bayesrule.rules.sequential.sprt import SPRT
+from bayesrule.reports.watched import null_of, watched_class
 from bayesrule.theory.points import Points
 from bayesrule.validation.confusion import Confusion
 from bayesrule.validation.evaluation import Evaluation
@@ -329,29 +324,12 @@ def net_benefit(
     )
 
 
-def watched_class(loss: Loss, mix: Floats, null: int | None) -> int:
-    """The class to look out for: not the null one, else the dearest to miss, else the rarest."""
-    if null is not None:
-        return 1 - null
-    return int(np.lexsort([-mix, np.ptp(loss.matrix, axis=1)])[-1])
-
-
 def _watched(model: BaseEstimator | Outcomes, tested: Outcomes | None) -> int:
     if tested is None:
         decider = Decider.of(model)
         return watched_class(decider.loss, np.asarray(decider.priors), decider.null)
     null = None if tested is model else null_of(model, tested.loss.classes)
     return watched_class(tested.loss, Evaluation.of(tested).under().class_mix, null)
-
-
-def null_of(model: BaseEstimator, classes: np.ndarray) -> int | None:
-    """The null class of a rule that has one, whether it is fitted or not."""
-    rule = Chain.of(model).final
-    is_pair = len(classes) == 2 and not (
-        isinstance(rule, NeymanPearson) and isinstance(rule.alpha, Mapping)
-    )
-    has_null = is_pair and isinstance(rule, NeymanPearson | LikelihoodRatio | SPRT)
-    return _place(rule.null_class, classes, 0) if has_null else None
 
 
 def _tested(
