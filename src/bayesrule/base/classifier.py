@@ -3,6 +3,7 @@
 import contextlib
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -32,6 +33,7 @@ class Classifier(ClassifierMixin, Estimator):
     """A classifier defines `fit_cases` and `log_scores`."""
 
     fingerprint_: Fingerprint
+    finds_held_out: ClassVar[bool] = False  # whether it has an `own_held_out`
 
     @abstractmethod
     def log_scores(self, block: Floats) -> Floats:

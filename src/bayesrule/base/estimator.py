@@ -3,7 +3,7 @@
 import contextlib
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import ClassVar, Self
 
@@ -16,7 +16,9 @@ from sklearn.utils import get_tags
 from bayesrule.data.blocks import row_blocks
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError, collect_notices, notify, numbered_as
+from bayesrule.data.folds import Split
 from bayesrule.data.inputs import conform_table, is_dask, learn_table
+from bayesrule.data.levels import Codes
 from bayesrule.data.passes import Passes
 from bayesrule.data.table import ALL_ROWS, Floats, Schema, Table
 from bayesrule.data.types import ColumnLike, TableLike
@@ -38,6 +40,10 @@ class Model(BaseEstimator):
     def refitted(self, cases: Cases) -> Self:
         """A model like this one, fitted to other cases."""
         return clone(self).fit(cases, None)
+
+    def fold_fitter(self, cases: Cases, splits: Sequence[Split]) -> Callable[[Codes], Self]:
+        """What gives the model of each split's training rows. The splits may share work."""
+        return lambda train: self.refitted(cases.take(train))
 
     def require_labels(self, X: TableLike, y: ColumnLike | None) -> None:
         if y is None and not isinstance(X, Cases) and get_tags(self).target_tags.required:

@@ -1,5 +1,6 @@
 """All that we ask of scikit-learn's models and wrappers. Nothing else looks inside them."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from bayesrule.base.estimator import Estimator, Model
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError
+from bayesrule.data.folds import Split
+from bayesrule.data.levels import Codes
 from bayesrule.data.table import Floats
 from bayesrule.data.types import TableLike
 from bayesrule.decision.priors import safe_log
@@ -97,6 +100,14 @@ def refitted(model: BaseEstimator, cases: Cases) -> BaseEstimator:
         if values is not None:
             arguments |= dict.fromkeys(_fit_arguments(model, name), values)
     return clone(model).fit(cases.X, cases.labels, **arguments)
+
+
+def fold_fitter(
+    model: BaseEstimator, cases: Cases, splits: Sequence[Split]
+) -> Callable[[Codes], BaseEstimator]:
+    if isinstance(model, Model):
+        return model.fold_fitter(cases, splits)
+    return lambda train: refitted(model, cases.take(train))
 
 
 def _fit_arguments(model: BaseEstimator, name: str) -> list[str]:

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +15,7 @@ from bayesrule.base.scorer import Scorer, read_cases
 from bayesrule.classifiers.auto import AutoClassifier
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import collect_notices, notify, numbered_as
+from bayesrule.data.fingerprint import Fingerprint
 from bayesrule.data.folds import FOLDS, Folds
 from bayesrule.decision.loss import LossLike
 from bayesrule.decision.policy import Policy
@@ -23,12 +25,9 @@ from bayesrule.rules.minimum_risk import MinimumRisk
 from bayesrule.rules.sequential.runs import run_tests
 from bayesrule.rules.sequential.sprt import SPRT
 from bayesrule.rules.sequential.streams import SPRTResult
-from bayesrule.validation.cross_fitting import held_out_record
+from bayesrule.validation.cross_fitting import MOST_RECORDED, held_out_record, is_dear
 from bayesrule.validation.design import Design
 from bayesrule.validation.outcomes import Outcomes, read_test_cases
-
-# The automatic model's folds also chose its members. On fewer rows that choice could flatter it.
-_FEWEST_FOR_OWN_FOLDS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,7 @@ class Assessment:
         *,
         every_row: bool,
     ) -> "Assessment":
-        """Unless `every_row` is needed, an automatic model's own held-out rows may serve."""
+        """Unless `every_row` is needed, the rows that were held out in fitting may serve."""
         learner = foreign.learner_in(model)
         held_out, model = held_out or foreign.is_frozen(model), foreign.unfrozen(model)
         is_ready = held_out or _learns_nothing(learner)
@@ -120,14 +119,14 @@ class Assessment:
             with _in_folds(shown.scorer_):
                 return cls(shown, *run_tests(model, cases, folds))
         if is_spared:
-            # One that came fitted may have seen other rows.
-            decider = Decider.of(refitted() if shown is model else shown)
+            is_current = shown is not model or _was_fitted_to(model, cases)
+            decider = Decider.of(shown if is_current else refitted())
             scorer = decider.scorer
             record = decider.record or held_out_record(scorer.classifier, scorer, cases, 0)
             if len(record) < len(cases):
                 notify(
-                    f"The figures are from the {len(record):,} of the {len(cases):,} rows that the "
-                    "automatic model held out. `evaluate` tests every row, and takes longer."
+                    f"The figures are from the {len(record):,} of the {len(cases):,} rows that "
+                    "were held out in fitting. `evaluate` takes longer, and may test more."
                 )
             design = replace(Design.of(cases, FOLDS), unlearnt=record.unlearnt)
             return cls(shown, replace(Outcomes.recorded(decider, record), design=design))
@@ -146,14 +145,30 @@ def _in_folds(shown: Scorer | None) -> Iterator[None]:
 
 
 def _has_own_folds(model: BaseEstimator, cases: Cases, folds: Folds) -> bool:
-    """The automatic model cross-validates while it fits, which spares five more fits. Only a rule
-    that takes nothing more from the rows can be judged on those folds.
+    """The automatic model and a rule cross-validate while they fit, which spares five more fits.
+    Only a rule that chooses next to nothing on those folds can be judged on them.
     """
-    is_plain = isinstance(model, MinimumRisk) and not model.tune
+    is_plain = isinstance(model, MinimumRisk) and not model.tune and not _was_solved(model)
     classifier = model.classifier if is_plain else model
+    is_all_recorded = is_plain and len(cases) <= MOST_RECORDED
     is_usual = isinstance(folds, int) and folds == FOLDS and cases.weights is None
+    has_folds = isinstance(classifier, AutoClassifier) or is_all_recorded
+    return has_folds and is_usual and is_dear(classifier, cases)
+
+
+def _was_solved(rule: Rule) -> bool:
+    return foreign.is_fitted(rule) and rule.decider_.basis == "solve"
+
+
+def _was_fitted_to(model: BaseEstimator, cases: Cases) -> bool:
+    """Its fingerprint knows the rows, though not their groups and times."""
+    scorer = Decider.of(model).scorer
+    if scorer.own is None or scorer.fingerprint is None:
+        return False
+    is_plain = cases.groups is None and cases.times is None
+    is_weighed_alike = np.array_equal(scorer.own.class_counts_, cases.counts)
     return (
-        isinstance(classifier, AutoClassifier) and is_usual and len(cases) >= _FEWEST_FOR_OWN_FOLDS
+        is_plain and is_weighed_alike and scorer.fingerprint.digest == Fingerprint.of(cases).digest
     )
 
 

@@ -26,8 +26,9 @@ from bayesrule.data.cases import Cases
 from bayesrule.data.costs import CostsLike
 from bayesrule.data.errors import InputError, numbered_as
 from bayesrule.data.fingerprint import Fingerprint
+from bayesrule.data.folds import Split
 from bayesrule.data.inputs import as_rows, count_rows, is_dask
-from bayesrule.data.levels import sorted_levels
+from bayesrule.data.levels import Codes, sorted_levels
 from bayesrule.data.seeds import generator_of, seed_of
 from bayesrule.data.table import Floats
 from bayesrule.data.types import ColumnLike, Name, Seed, TableLike
@@ -39,6 +40,7 @@ from bayesrule.rules.training import Training
 from bayesrule.streaming.dask_input import dask_source, row_by_row
 from bayesrule.streaming.sources import Source
 from bayesrule.theory.laws import require_true_densities
+from bayesrule.validation.cross_fitting import shared_folds
 from bayesrule.validation.figures import error_rates, recorded_evaluation
 
 
@@ -66,6 +68,11 @@ class Rule(Deciding, ClassifierMixin, MetaEstimatorMixin, Model, ABC):
     def needs_densities(self) -> bool:
         """Whether `set_on_model` promises something that only true densities can keep."""
         return True
+
+    @property
+    def needs_only_a_record(self) -> bool:
+        """Whether `set_on_rows` fits the classifier to all the rows, and in no other way."""
+        return False
 
     def fit(
         self,
@@ -150,6 +157,19 @@ class Rule(Deciding, ClassifierMixin, MetaEstimatorMixin, Model, ABC):
                 scorer, self.needs_densities or self.decider_.assumes_densities
             )
         return super().refitted(cases)
+
+    def fold_fitter(self, cases: Cases, splits: Sequence[Split]) -> Callable[[Codes], Self]:
+        seed = seed_of(self.random_state)
+        is_solved = self.__sklearn_is_fitted__() and self.decider_.basis == "solve"
+        require_probabilities(self.classifier)
+        self._check_loss()
+        is_shared = self.needs_only_a_record and not is_solved
+        if not (is_shared and (shared := shared_folds(self.classifier, cases, splits, seed))):
+            return super().fold_fitter(cases, splits)
+        ready = {id(train): own for (train, _), own in zip(splits, shared, strict=True)}
+        return lambda train: clone(self)._fit(
+            Training(self.classifier, cases.take(train), seed, ready=ready[id(train)])
+        )
 
     @property
     def classifier_(self) -> BaseEstimator:

@@ -66,6 +66,10 @@ class LikelihoodRatio(Rule):
         cut = float(super().threshold_)
         return -cut if self.decider_.null else cut
 
+    @property
+    def needs_only_a_record(self) -> bool:
+        return True
+
     def set_on_rows(self, training: Training) -> Decider:
         return replace(self.set_on_model(training.scorer), record=training.record_if_possible())
 

@@ -90,6 +90,10 @@ class Minimax(Rule):
             figures = np.array([(risk.value, risk.low, risk.high) for risk in risks])
             return Estimate(*(worst_risk(column, *ranges.T) for column in figures.T))
 
+    @property
+    def needs_only_a_record(self) -> bool:
+        return True
+
     def set_on_rows(self, training: Training) -> Decider:
         unset = replace(self._unset(training.scorer), fingerprint=training.rule_fingerprint)
         record = training.record()

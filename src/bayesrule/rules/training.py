@@ -25,13 +25,17 @@ _SAMPLE_FOR_RECORD = 50_000  # rows, where the classifier itself needs none
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """`cases` are all the rows, or with a `survey` a sample of them in their class mix."""
+    """`cases` are all the rows, or with a `survey` a sample of them in their class mix.
+
+    ready: the classifier as fitted to them and its record, where the caller has those already.
+    """
 
     classifier: BaseEstimator
     cases: Cases
     seed: int
     fingerprint: Fingerprint | None = None
     survey: Survey | None = None
+    ready: tuple[Scorer, HeldOut] | None = None
 
     @classmethod
     def of_source(
@@ -64,6 +68,8 @@ class Training:
     @cached_property
     def scorer(self) -> Scorer:
         """The classifier fitted to all the rows that it can take."""
+        if self.ready:
+            return self.ready[0]
         if self.is_frozen:
             return Scorer.fit(self.classifier, self.cases)
         if self.survey and self.is_sample and isinstance(self.classifier, Classifier):
@@ -78,6 +84,8 @@ class Training:
         return scorer if scorer.is_given else replace(scorer, fingerprint=self.fingerprint)
 
     def record(self) -> HeldOut:
+        if self.ready:
+            return self.ready[1]
         return held_out_record(self.classifier, self.scorer, self.cases, self.seed)
 
     def record_if_possible(self) -> HeldOut | None:

@@ -37,15 +37,15 @@ from bayesrule.validation.overlap import new_rows
 MOST_RECORDED = 10_000  # rows: they fix a rate to within a point, and keep a model file small
 MOST_IN_SAMPLE = 500
 _MOST_SCORES = 400_000
+_FEWEST_TO_SHARE = 2000
 _UNLEARNT_IN_FIVE_FOLDS = 0.125
 _ROWS_A_PARAMETER = 20  # with so many, more rows hardly change a summarised model
-MOST_ROWS_SIDE_BY_SIDE = 50_000  # above this one fit keeps every thread busy
+_MOST_ROWS_SIDE_BY_SIDE = 50_000  # above this one fit keeps every thread busy
 
 
 def held_out_record(classifier: BaseEstimator, scorer: Scorer, cases: Cases, seed: int) -> HeldOut:
     """How `scorer`, which is the classifier fitted to the cases, scores rows that are new to it."""
-    require_few_classes(scorer.classes)
-    most = min(MOST_RECORDED, _MOST_SCORES // len(scorer.classes))
+    most = _most_recorded(scorer)
     own = scorer.own.own_held_out() if scorer.own and not is_frozen(classifier) else None
     if own is not None and not cases.scale.are_counts:
         record = _recorded(scorer, cases, *own, FOLDS, most, seed)
@@ -126,12 +126,57 @@ def _cross_fitted(
         return fitted.log_posteriors(take_rows(cases.X, rows))
 
     merging = _from_summaries(classifier, cases, splits)
-    # Another library's estimator may have its own threads, or not be safe beside others.
-    is_ours = isinstance(classifier, Classifier) and len(cases) <= MOST_ROWS_SIDE_BY_SIDE
-    parts = cross_fit(splits, merging or fit, test, side_by_side=is_ours and not merging)
+    together = fits_side_by_side(classifier, cases) and not merging
+    parts = cross_fit(splits, merging or fit, test, side_by_side=together)
     rows = np.concatenate([test for _, test in splits])
     record = _recorded(scorer, cases, rows, np.concatenate(parts), FOLDS, most, seed)
     return _with_in_sample(record, scorer, cases, unlearnt_by(classifier, splits, len(cases)))
+
+
+def is_dear(classifier: BaseEstimator, cases: Cases) -> bool:
+    """Whether its record takes a fit for each fold, on so many rows that the few numbers of a rule
+    cannot flatter it.
+    """
+    is_cheap = is_frozen(classifier) or _is_summarised(classifier)
+    return not is_cheap and len(cases) >= _FEWEST_TO_SHARE
+
+
+def shared_folds(
+    classifier: BaseEstimator, cases: Cases, splits: Sequence[Split], seed: int
+) -> list[tuple[Scorer, HeldOut]] | None:
+    """Each split's scorer, with the other splits' tests as its record, which spares the folds
+    within folds. None where that saves little, or where later rows would inform earlier ones.
+    """
+    has_own = isinstance(classifier, Classifier) and classifier.finds_held_out
+    if has_own or cases.times is not None or not is_dear(classifier, cases):
+        return None
+    if not _is_partition(splits, len(cases)):
+        return None
+    logs = np.empty((len(cases), len(cases.classes)))
+
+    def test(scorer: Scorer, rows: Codes) -> Scorer:
+        logs[rows] = scorer.log_posteriors(take_rows(cases.X, rows))
+        return scorer
+
+    def fit(train: Codes) -> Scorer:
+        return Scorer.fit(classifier, cases.take(train))
+
+    def record(scorer: Scorer, train: Codes) -> HeldOut:
+        own, most = cases.take(train), _most_recorded(scorer)
+        return _recorded(scorer, own, np.arange(len(own)), logs[train], len(splits), most, seed)
+
+    scorers = cross_fit(splits, fit, test, side_by_side=fits_side_by_side(classifier, cases))
+    return [(own, record(own, train)) for own, (train, _) in zip(scorers, splits, strict=True)]
+
+
+def fits_side_by_side(classifier: BaseEstimator, cases: Cases) -> bool:
+    """Another library's estimator may have its own threads, or not be safe beside others."""
+    return isinstance(classifier, Classifier) and len(cases) <= _MOST_ROWS_SIDE_BY_SIDE
+
+
+def _most_recorded(scorer: Scorer) -> int:
+    require_few_classes(scorer.classes)
+    return min(MOST_RECORDED, _MOST_SCORES // len(scorer.classes))
 
 
 def unlearnt_by(classifier: BaseEstimator, splits: Sequence[Split], rows: int) -> float:
@@ -155,10 +200,7 @@ def _from_summaries(
     classifier: BaseEstimator, cases: Cases, splits: Sequence[Split]
 ) -> Callable[[Codes], Scorer] | None:
     """Where each fold trains on all the other folds, their summaries merge into its model."""
-    is_partition = sum(len(test) for _, test in splits) == len(cases) and all(
-        len(train) + len(test) == len(cases) for train, test in splits
-    )
-    if not (is_partition and _is_summarised(classifier)):
+    if not (_is_partition(splits, len(cases)) and _is_summarised(classifier)):
         return None
     parts = {int(test[0]): classifier.summary_of(cases.take(test)) for _, test in splits}
 
@@ -169,6 +211,13 @@ def _from_summaries(
         return Scorer.of(clone(classifier).fit_summary(summary))
 
     return fit
+
+
+def _is_partition(splits: Sequence[Split], rows: int) -> bool:
+    """Whether each row is tested once, by a model of all the other folds."""
+    tested = np.sort(np.concatenate([test for _, test in splits]))
+    is_whole = all(len(train) + len(test) == rows for train, test in splits)
+    return is_whole and np.array_equal(tested, np.arange(rows))
 
 
 def _is_summarised(classifier: BaseEstimator) -> bool:

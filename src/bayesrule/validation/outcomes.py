@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 
 from bayesrule.base import foreign
 from bayesrule.base.acting import Checked
-from bayesrule.base.classifier import Classifier
 from bayesrule.base.decider import NO_ALLOCATION, Decider
 from bayesrule.base.deciding import Deciding
 from bayesrule.base.held_out import HeldOut
@@ -36,7 +35,7 @@ from bayesrule.decision.capacity import Assignment, Capacity, CapacityLike
 from bayesrule.decision.loss import Loss, LossLike
 from bayesrule.decision.overrule import with_unknown
 from bayesrule.decision.varying import CaseLosses
-from bayesrule.validation.cross_fitting import MOST_IN_SAMPLE, MOST_ROWS_SIDE_BY_SIDE, unlearnt_by
+from bayesrule.validation.cross_fitting import MOST_IN_SAMPLE, fits_side_by_side, unlearnt_by
 from bayesrule.validation.design import Design
 from bayesrule.validation.overlap import knows_its_rows, new_rows
 from bayesrule.validation.spending import Buyer
@@ -180,14 +179,12 @@ class Outcomes:
         learner, cases = foreign.learner_in(model), cases.spread()
         splits = make_splits(cases, folds)
         point_out_untested(cases, splits)
-        # Another library's estimator may have its own threads, or not be safe beside others.
-        side_by_side = isinstance(learner, Classifier) and len(cases) <= MOST_ROWS_SIDE_BY_SIDE
 
         def fit(train: Codes) -> tuple[BaseEstimator, Outcomes | None]:
-            own = cases.take(train)
-            fitted = foreign.refitted(model, own)
+            fitted = fitter(train)
             if train is not splits[-1].train:
                 return fitted, None
+            own = cases.take(train)
             with numbered_as(rows := sample_rows(own.codes, MOST_IN_SAMPLE, 0)):
                 return fitted, cls.scored(fitted, own.take(rows), loss)
 
@@ -195,7 +192,8 @@ class Outcomes:
             return replace(cls.scored(found[0], cases.take(rows), loss), in_sample=found[1])
 
         with numbered_as(cases.positions), collect_notices() as notices:
-            parts = cross_fit(splits, fit, test, side_by_side=side_by_side)
+            fitter = foreign.fold_fitter(model, cases, splits)
+            parts = cross_fit(splits, fit, test, side_by_side=fits_side_by_side(learner, cases))
         for notice in sorted(notices):
             notify(notice)
         rows, clusters = np.concatenate([test for _, test in splits]), clusters_of(cases)

@@ -59,7 +59,7 @@ class AutoClassifier(DecidingClassifier):
     [0, 1, 2]
     """
 
-    gains_from_rows = True
+    gains_from_rows = finds_held_out = True
     members_: tuple[Classifier, ...]
     views_: tuple[View, ...]
     weights_: Floats

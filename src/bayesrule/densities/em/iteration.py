@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Mask
@@ -108,12 +109,17 @@ class EMState:
             )
         if covariances.ndim == 2:
             return np.maximum(covariances, floors), covariances < floors
-        try:
-            np.linalg.cholesky(covariances - floors[:, None] * np.eye(floors.shape[1]))
-            return covariances, np.zeros_like(held)
-        except np.linalg.LinAlgError:
-            roots = np.sqrt(floors)[:, :, None]
-            values, vectors = np.linalg.eigh(covariances / roots / roots.mT)
-            lifts = vectors * np.sqrt(np.maximum(1 - values, 0))[:, None] * roots
-            loadings = (vectors**2 * (values < 1)[:, None]).sum(axis=2)
-            return covariances + lifts @ lifts.mT, loadings >= 0.5 / floors.shape[1]
+        lifted, met = zip(*map(_lifted, covariances, floors), strict=True)
+        return np.array(lifted), np.array(met)
+
+
+def _lifted(covariance: Floats, floors: Floats) -> tuple[Floats, Mask]:
+    """Raised to the floors in each direction that is below them; and the columns of those."""
+    roots = np.sqrt(floors)[:, None]
+    scaled = covariance / roots / roots.T
+    if not lapack.dpotrf(scaled - np.eye(len(floors)))[1]:
+        return covariance, np.zeros(len(floors), bool)
+    values, vectors = np.linalg.eigh(scaled)
+    values, vectors = values[values < 1], vectors[:, values < 1]
+    lifts = vectors * np.sqrt(1 - values) * roots
+    return covariance + lifts @ lifts.T, (vectors**2).sum(axis=1) >= 0.5 / len(floors)
