@@ -63,7 +63,7 @@ def test_a_changed_file_gets_one_notice_however_it_is_cut(saved, monkeypatch, ch
 def test_drift_of_an_unchanged_file_and_of_none(saved):
     NEW.write_csv("new.csv")
     assert "0 of 3 columns changed" in saved("drift", *TRAIN, "new.csv").out
-    assert "Resetting the priors" in saved("drift", "model", "new.csv").out
+    assert "Resetting the priors" not in saved("drift", "model", "new.csv").out
     outcome = saved("drift", "model", "-", stdin="income,age,share\n")
     assert (outcome.status, outcome.out) == (2, "")
 

@@ -140,3 +140,10 @@ def test_a_notice_is_shown_at_the_callers_own_line():
     with pytest.warns(br.Notice, match="constant") as told:
         br.MinimumRisk(br.BayesClassifier()).fit([[1, 7], [2, 7], [4, 7], [6, 7]], list("aabb"))
     assert {notice.filename for notice in told} == {__file__}
+
+
+def test_a_long_column_of_identifiers_is_numbered_as_a_list_of_them_is():
+    names = [None if i % 97 == 0 else f"{'aÉz中𝔘'[i % 5]}{i * 7 % 2999}" for i in range(9000)]
+    levels, codes = factorize(pl.Series(names))
+    assert levels.tolist() == sorted({*names} - {None})
+    assert [None if code < 0 else levels[code] for code in codes] == names

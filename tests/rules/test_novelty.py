@@ -137,3 +137,14 @@ def test_a_rules_stated_risk_counts_the_known_cases_that_it_calls_unknown(densit
         truth = br.evaluate(own, X[rows:], y[rows:]).expected_loss
         assert own.risk_.low - 0.02 < truth < own.risk_.high + 0.02
     assert stricter.risk_ < rule.risk_ - 0.15
+
+
+def test_an_evaluation_with_limited_places_takes_the_actions_of_allocate():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    X = rng.normal(size=(2000, 2)) + y[:, None]
+    rule = br.MinimumRisk(br.BayesClassifier(), reject=0.2, novelty=0.1).fit(X[:1000], y[:1000])
+    taken = rule.allocate(X[1000:], {"reject": 50}).decisions
+    found = br.evaluate(rule, X[1000:], y[1000:], capacity={"reject": 50})
+    assert found.confusion.sum(axis=0).tolist() == [np.sum(taken == a) for a in found.actions]
+    assert np.sum(taken == "unknown") > 40

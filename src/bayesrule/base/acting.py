@@ -12,7 +12,7 @@ from bayesrule.data.inputs import as_rows, count_rows, take_rows
 from bayesrule.data.levels import Codes
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Mask, TableLike
-from bayesrule.decision.overrule import worst_outcomes
+from bayesrule.decision.overrule import leave_only, worst_outcomes
 from bayesrule.decision.varying import CaseLosses
 
 _TIE_BREAK = 1e-9
@@ -78,10 +78,8 @@ class Checked:
             worst = self._worst(rows)
             is_level = np.ptp(worst, axis=1, keepdims=True) == 0
             risks[rows] = np.where(is_level, risks[rows], worst + _TIE_BREAK * risks[rows])
-        if self.decider.detector is not None and len(rows := np.flatnonzero(self.unknown())):
-            own = risks[rows, self.decider.unknown_action]
-            risks[rows] = (own + 1 + np.abs(own))[:, None]
-            risks[rows, self.decider.unknown_action] = own
+        if self.decider.detector is not None:
+            leave_only(self.decider.unknown_action, risks, self.unknown())
         return risks
 
     def unknown(self) -> Mask:

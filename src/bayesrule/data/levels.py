@@ -21,7 +21,7 @@ def factorize(
 ) -> tuple[np.ndarray, Codes]:
     """The sorted distinct values of an array or series, and each row's place among them.
 
-    A missing value has the code -1. No route sorts a long column, as `np.unique` would.
+    A missing value has the code -1. A long column of few values is never sorted.
     """
     if isinstance(column, np.ndarray):
         is_plain = column.dtype.kind not in "OT"
@@ -34,7 +34,11 @@ def factorize(
         return _in_order(list(levels), codes)
     if len(series) < _SHORT or lacks_threads(series.implementation):
         return _of_objects(series.to_list())
-    levels = series.drop_nulls().unique().to_list()
+    distinct = series.drop_nulls().unique()
+    if len(distinct) > _SAMPLE and series.dtype == nw.String:  # such as identifiers
+        ranks = series.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+        return name_array(distinct.sort().to_list()), ranks - 1
+    levels = distinct.to_list()
     places = series.replace_strict(levels, range(len(levels)), default=-1, return_dtype=nw.Int64)
     return _in_order(levels, places.to_numpy())
 
@@ -49,6 +53,8 @@ def class_members(codes: Codes, classes: int = 0) -> list[Codes]:
 def sorted_levels(levels: Iterable[Name]) -> np.ndarray:
     """Numbers in order, then text in order."""
     levels = list(levels)
+    if set(map(type, levels)) == {str}:
+        return name_array(sorted(levels))
     try:
         return name_array(sorted(levels, key=lambda level: (isinstance(level, str), level)))
     except TypeError:  # such as a date among numbers

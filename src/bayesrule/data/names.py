@@ -83,10 +83,11 @@ def require_choice(value: object, choices: Sequence[Name], parameter: str) -> No
 
 def name_array(names: Iterable[Name]) -> np.ndarray:
     """An array that keeps each name's type: NumPy would turn [1, 'reject'] into text."""
-    plain = [name.item() if isinstance(name, np.generic) else name for name in names]
-    is_uniform = len({type(name) for name in plain}) == 1 and isinstance(
-        plain[0], str | int | float
-    )
+    kinds = set(map(type, plain := list(names)))
+    if any(issubclass(kind, np.generic) for kind in kinds):
+        plain = [name.item() if isinstance(name, np.generic) else name for name in plain]
+        kinds = set(map(type, plain))
+    is_uniform = len(kinds) == 1 and isinstance(plain[0], str | int | float)
     if is_uniform and (array := np.array(plain)).tolist() == plain:  # it also drops a final NUL
         return array
     return np.fromiter(plain, dtype=object, count=len(plain))

@@ -6,6 +6,7 @@ from bayesrule.data.costs import Costs
 from bayesrule.data.errors import InputError
 from bayesrule.data.names import find_names
 from bayesrule.data.table import Floats
+from bayesrule.data.types import Mask
 from bayesrule.decision.loss import Loss
 from bayesrule.decision.varying import CaseLosses
 
@@ -18,6 +19,13 @@ def worst_outcomes(loss: Loss, costs: Costs | None) -> Floats:
         return np.asarray(loss.matrix.max(axis=0, keepdims=True))
     losses, classes = CaseLosses(loss, costs), range(len(loss.classes))
     return np.asarray(np.max([losses.for_classes(np.full(len(costs), k)) for k in classes], axis=0))
+
+
+def leave_only(action: int, risks: Floats, rows: Mask) -> None:
+    """Makes every other action riskier for these rows, so that they take no limited place."""
+    own = risks[rows, action]
+    risks[rows] = (own + 1 + np.abs(own))[:, None]
+    risks[rows, action] = own
 
 
 def with_unknown(loss: Loss) -> Loss:

@@ -7,7 +7,7 @@ from bayesrule.data.costs import CostsLike
 from bayesrule.data.levels import Codes
 from bayesrule.io.features import Features
 from bayesrule.validation.reasons.explain import explain
-from bayesrule.validation.reasons.explanation import Reason
+from bayesrule.validation.reasons.explanation import in_words
 
 
 def reason_names(count: int, features: Features) -> list[str]:
@@ -25,9 +25,7 @@ def reason_columns(
     """Each cell is "column = value", or empty if no more columns favour the action."""
     found = explain(decider, X, None, costs, taken=taken)
     spelt = dict(zip(found.features, features.names.values(), strict=True))
-    rows = [
-        [repr(Reason(spelt[r], r.value, r.support)) for r in row] for row in found.reasons(count)
-    ]
+    rows = [[in_words(spelt[r], r.value) for r in row] for row in found.reasons(count)]
     return [
         pl.Series([row[n] if n < len(row) else None for row in rows], dtype=pl.String)
         for n in range(min(count, len(spelt)))

@@ -93,7 +93,7 @@ def hold_out_of_source(
     def other_rows(block: Block) -> Codes:
         withheld = np.isin(row_hashes(comparable_table(block.X)), copies)
         withheld[limited_rows(block)[held["rows"][held["blocks"] == block.number]]] = True
-        if (keys := block.group_keys()) is not None:
+        if (keys := block.group_keys) is not None:
             withheld |= np.isin(keys, held["groups"])
         if (times := block.moments()) is not None:
             withheld |= times >= held["times"].min()

@@ -61,7 +61,7 @@ class Sampling:
 
     def of_block(self, block: Block, cases: Cases) -> "Sample":
         rows = np.arange(len(cases)) if cases.positions is None else cases.positions
-        groups = block.group_keys()
+        groups = block.group_keys
         columns = {
             "labels": cases.labels,
             "keys": np.random.default_rng([_SALT, block.number, self.seed]).random(len(rows)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
@@ -37,12 +38,13 @@ class Block:
     costs: CostsLike | None = None
 
     def cases(self) -> Cases:
-        cases = Cases.of(self.X, self.y, self.weights, self.group_keys(), self.times)
+        cases = Cases.of(self.X, self.y, self.weights, self.group_keys, self.times)
         if isinstance(self.costs, Costs):
             kept = slice(None) if cases.positions is None else cases.positions
             cases = cases.with_costs(self.costs.take(kept))
         return cases if self.forward else replace(cases, forward=False)
 
+    @cached_property
     def group_keys(self) -> Codes | None:
         """A number for each row's group that is the same in every block."""
         if self.groups is None:
@@ -72,7 +74,7 @@ def _keys_of(names: np.ndarray) -> Codes:
         return names.astype(np.intp)
     values = names.tolist()
     keys = name_hashes(values)
-    for place, name in enumerate(values):
+    for place, name in enumerate(values if names.dtype.kind != "U" else ()):
         if isinstance(name, int | float) and abs(name) < 2**63 and not name % 1:
             keys[place] = int(name)
     return keys

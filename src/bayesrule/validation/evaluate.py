@@ -126,7 +126,7 @@ def evaluate_source(
         with numbered_as(cases.positions):
             outcomes = Outcomes.as_tested(own, cases.renumbered(), loss)
         if (clusters := outcomes.clusters) is not None:
-            keys = block.group_keys()
+            keys = block.group_keys
             if keys is not None and len(keys) == len(clusters) and block.times is None:
                 clusters = keys[np.unique(clusters, return_index=True)[1]][_ranks(clusters)]
             else:

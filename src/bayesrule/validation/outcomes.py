@@ -33,7 +33,7 @@ from bayesrule.data.table import Floats
 from bayesrule.data.types import ColumnLike, TableLike
 from bayesrule.decision.capacity import Assignment, Capacity, CapacityLike
 from bayesrule.decision.loss import Loss, LossLike
-from bayesrule.decision.overrule import with_unknown
+from bayesrule.decision.overrule import UNKNOWN, leave_only, with_unknown
 from bayesrule.decision.varying import CaseLosses
 from bayesrule.validation.cross_fitting import MOST_IN_SAMPLE, fits_side_by_side, unlearnt_by
 from bayesrule.validation.design import Design
@@ -76,6 +76,7 @@ class Outcomes:
     rows: Codes | None = None
     spending: Floats | None = None
     prices_are_losses: bool = False
+    has_detector: bool = False
 
     @classmethod
     def of(
@@ -271,6 +272,9 @@ class Outcomes:
             risks = CaseLosses.of(own, self.posteriors, self.costs).risks(self.posteriors)
         else:
             risks = own.risk(self.posteriors)
+        if self.has_detector:
+            taken_as, unknown = (find_names([UNKNOWN], t.actions)[0] for t in (self.loss, own))
+            leave_only(unknown, risks, self.actions == taken_as)
         if mix is not None:
             sizes = np.bincount(self.truth, weights, len(mix))
             weights = weights * mix[self.truth] * sizes.sum() / sizes[self.truth]
@@ -287,7 +291,8 @@ class Outcomes:
     def _priced(self, decider: Decider, costs: Costs | None) -> "Outcomes":
         decided_by = decider.loss if decider.can_allocate else None
         formulas = self.loss if self.loss.varies else None
-        return replace(self, decided_by=decided_by, formulas=formulas, costs=costs)._with_means()
+        priced = replace(self, decided_by=decided_by, formulas=formulas, costs=costs)
+        return replace(priced, has_detector=decider.detector is not None)._with_means()
 
     def _with_means(self) -> "Outcomes":
         if self.formulas is None:

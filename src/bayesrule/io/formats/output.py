@@ -165,13 +165,12 @@ def _inert(text: pl.Series) -> pl.Series:
 
 
 def _as_cells(names: pl.Series) -> pl.Series:
-    """A column of a few names, each as a comma-separated file would hold it."""
+    """A column of text, mostly of a few names, as a comma-separated file would hold it."""
     distinct = names.drop_nulls().unique().cast(pl.String)
-    cells = [
-        '"' + name.replace('"', '""') + '"' if set(name) & set(',"\r\n') else name
-        for name in _inert(distinct)
-    ]
-    return names if cells == distinct.to_list() else names.replace(distinct, cells)
+    cells = _inert(distinct)
+    in_quotes = '"' + cells.str.replace_all('"', '""', literal=True) + '"'
+    cells = in_quotes.zip_with(cells.str.contains(r'[,"\r\n]'), cells)
+    return names if cells.equals(distinct) else names.replace(distinct, cells)
 
 
 def _write_workbook(file: IO[bytes], columns: list[str], pieces: Iterable[pl.DataFrame]) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,22 +50,28 @@ class Coalitions:
     most_enumerated: int = 0
 
     def __call__(self, block: Floats) -> Attribution:
-        if len(self._active) > _MOST_PLAYERS:
-            raise InputError(
-                f"This model is explained by trying its columns in turn, which takes at most "
-                f"{_MOST_PLAYERS:,} of them, not {len(self._active):,}."
-            )
         if self._centres is None:
             return Attribution(self.baseline, self._played(block, self._rounds()))
         parts = self._singly(block) - self._centres
         found = Attribution(self.baseline, parts)
         if not (is_exact := _agree(found.totals, self._odds(block))).all():
-            parts[..., ~is_exact] = self._played(block[~is_exact], self._rounds())
+            parts[..., ~is_exact] = self.for_gaps(block[~is_exact])
         return Attribution(self.baseline, parts)
+
+    def for_gaps(self, block: Floats) -> Floats:
+        """The parts of rows whose gaps alone keep the scores from being a sum of terms. For one
+        gap, one walk from each background row is exact.
+        """
+        return self._played(block, replace(self, walks=min(self.walks, WALKS))._rounds())
 
     @cached_property
     def _active(self) -> Codes:
-        return np.unique(self.players[self.players >= 0])
+        if len(active := np.unique(self.players[self.players >= 0])) > _MOST_PLAYERS:
+            raise InputError(
+                f"This model is explained by trying its columns in turn, which takes at most "
+                f"{_MOST_PLAYERS:,} of them, not {len(active):,}."
+            )
+        return active
 
     @cached_property
     def baseline(self) -> Floats:

@@ -37,7 +37,7 @@ from bayesrule.validation.spending import Buyer
 
 _MOST_GIVEN = 256  # rows of a background; the time grows with them
 _MOST_CELLS = 2**29  # 4 GB of contributions
-_ROWS_AT_ONCE = 1024
+_CELLS_AT_ONCE, _FEWEST_AT_ONCE = 2**17, 1024
 _ROUGH_ROWS, _ROUGH_WALKS, _MOST_ROUGH_COLUMNS = 100, 8, 200  # a second or less for most models
 _LEAST_SHIFT = -700.0  # stands for a prior of 0
 
@@ -105,7 +105,8 @@ def explain(
         parts[..., rows] = found.parts
         return found.baseline
 
-    blocks = even_blocks(len(block), len(block) // _ROWS_AT_ONCE + 2) or [slice(0, 0)]
+    count = min(size // _CELLS_AT_ONCE, len(block) // _FEWEST_AT_ONCE) + 2
+    blocks = even_blocks(len(block), count) or [slice(0, 0)]
     with collect_notices():  # about rows that the user never saw
         # Another library's model may have its own threads, or not be safe beside others.
         baseline, *_ = map(fill, blocks) if own is None else thread_map(fill, blocks)

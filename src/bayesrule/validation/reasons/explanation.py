@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesrule.data.checks import require_whole
 from bayesrule.data.display import Grid, html_table, text_table
-from bayesrule.data.levels import Codes
+from bayesrule.data.levels import Codes, is_missing
 from bayesrule.data.table import Floats
 from bayesrule.decision.priors import safe_log
 from bayesrule.validation.reasons.attribution import Attribution
@@ -37,10 +37,13 @@ class Reason(str):
         return str(self)
 
     def __repr__(self) -> str:
-        value = self.value
-        if value is None or (isinstance(value, float) and np.isnan(value)):
-            return f"{self} is missing"
-        return f"{self} = {value:.10g}" if isinstance(value, float) else f"{self} = {value}"
+        return in_words(self.feature, self.value)
+
+
+def in_words(feature: str, value: object) -> str:
+    if is_missing(value):
+        return f"{feature} is missing"
+    return f"{feature} = {value:.10g}" if isinstance(value, float) else f"{feature} = {value}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,7 +107,10 @@ def _of_normals(normals: Normals, plain: Coalitions) -> Attributor:
             for j, player in enumerate(players):
                 parts[:, player] += own[:, j]
         if (has_gaps := np.isnan(block).any(axis=1)).any():
-            parts[..., has_gaps] = plain(block[has_gaps]).parts
+            gapped = block[has_gaps]
+            parts[..., has_gaps] = (
+                plain.for_gaps(gapped) if normals.is_shared else plain(gapped).parts
+            )
         return Attribution(plain.baseline, parts)
 
     return attribute
