@@ -8,7 +8,9 @@ import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
@@ -23,6 +25,7 @@ from sklearn.model_selection import (
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 import bayesrule as br
 from bayesrule.data import fingerprint
@@ -263,3 +266,13 @@ def test_the_record_is_bounded_and_in_the_tables_class_mix():
     assert len(record) < 11_000
     assert np.sum(record.codes) == 300
     assert_close(record.counts / record.counts.sum(), [0.995, 0.005])
+
+
+def test_a_calibrator_that_cannot_be_given_groups_says_how_it_can():
+    y = np.arange(200) % 2
+    X, groups = np.random.default_rng(0).normal(size=(200, 2)) + y[:, None], np.arange(200) // 4
+    model = CalibratedClassifierCV(LinearSVC(), cv=GroupKFold(3))
+    with pytest.raises(br.InputError, match="enable_metadata_routing"):
+        br.evaluate(model, X, y, groups=groups)
+    with config_context(enable_metadata_routing=True):
+        assert br.evaluate(model, X, y, groups=groups).error < 0.35

@@ -125,6 +125,11 @@ def _fit_arguments(model: BaseEstimator, name: str) -> list[str]:
     if has_fit_parameter(model, name):
         return [name]
     if name == "groups" and "cv" in vars(model):  # a search hands these to its splitter alone
+        if consumes(model.cv, "split") and type(model).__name__ == "CalibratedClassifierCV":
+            raise InputError(
+                "CalibratedClassifierCV hands groups to its splitter only after "
+                "sklearn.set_config(enable_metadata_routing=True). Call that first."
+            )
         return [name] * consumes(model.cv, "split")
     # Searches hand any argument on to their estimator. Ensembles refuse all but weights.
     hands_on = "estimator" in vars(model) and (name == "sample_weight" or "cv" in vars(model))
