@@ -62,7 +62,7 @@ def heavy_tails(gap=3.1):
     alarms, power = np.transpose(rates)
     share = power.mean() / stdtr(4, gap + stdtrit(4, ALPHA))
     cells = f"{np.mean(alarms > ALPHA):.1%}", f"{share:.3f} of the best"
-    row("bayesrule, t(4)", *cells, "0.79" + " MISSED" * (share < 0.79))
+    row("bayesrule, t(4)", *cells, "0.79" + " MISSED" * bool(share < 0.79))
 
 
 def time_minimax(features):

@@ -29,12 +29,13 @@ from bayesrule.densities.network import NetworkDensity
 from bayesrule.densities.parzen import Parzen
 
 _FEWEST_ROUNDS, _MOST_ROUNDS, _MOST_ROUNDS_ON_ALL = 30, 400, 3000
+_FEWEST_TREES, _MOST_TREES = 8, 50
 _MANY_ROWS = 30_000
 _FEWEST_FOR_SYMMETRIC = 1000  # rows; fewer gain nothing from them, and need not wait for kernels
 _RARE_GAPS = 0.05  # the share of rows
 # Allowances of work, in cells visited.
 _BOOSTING_WORK, _NORMAL_WORK, _MIXTURE_WORK, _PARZEN_WORK = 2e9, 2e9, 1.2e5, 3e5
-_WORK_ON_ALL = 1e11
+_WORK_ON_ALL, _FOREST_WORK = 1e11, 1.5e6
 
 
 def candidates_for(comparison: Comparison, loss: Loss, seed: int) -> list[Candidate]:
@@ -74,7 +75,8 @@ def _trees(comparison: Comparison, loss: Loss, seed: int) -> Iterator[Candidate]
         shallow = BoostedTrees(rounds * 3 // 4, 2, 0.25, seed)
         yield Boosting("boosted trees, depth 2", shallow, *data)
     if not many and rows * classes <= 500_000:
-        yield Candidate("forest", Forest(random_state=seed), *data)
+        trees = np.clip(_FOREST_WORK / rows / (classes + width**0.5), _FEWEST_TREES, _MOST_TREES)
+        yield Candidate("forest", Forest(int(trees), seed), *data)
     if classes <= 50 and rows * width <= 2_000_000:
         fewest = int(np.clip(rows // 20, 1, 10))
         tree = CostTree(loss, max_depth=6, splits="axis", prune=False, min_samples_leaf=fewest)
