@@ -25,11 +25,18 @@ def peak_megabytes():
     return int(status.partition("VmHWM:")[2].split()[0]) / 1e3
 
 
+def written(folder, name, rows):
+    """Training cases, and beside them as many new ones."""
+    write_cases(Path(folder, f"{name}.new.csv"), rows, seed=1)
+    return write_cases(Path(folder, f"{name}.csv"), rows)
+
+
 def commands(cases, model):
+    new = cases.with_suffix(".new.csv")
     return {
         "fit": ("fit", cases, "--label", "class", "--model", "quadratic", "-o", model),
-        "decide": ("decide", model, cases, "-o", cases.with_name("out.csv")),
-        "evaluate": ("evaluate", model, cases),
+        "decide": ("decide", model, new, "-o", cases.with_name("out.csv")),
+        "evaluate": ("evaluate", model, new),
     }
 
 
@@ -60,11 +67,11 @@ def main(rows):
     header("Job", "Without Dask", "One worker", "Two workers", "Fits")
     with tempfile.TemporaryDirectory() as name:
         alone, spread = Path(name, "alone"), Path(name, "spread")
-        warm_up = write_cases(Path(name, "warm.csv"), 200_000)
+        warm_up = written(name, "warm", 200_000)
         for command in commands(warm_up, alone).values():  # compiles the kernels
             measure(*command)
         for size in (rows, 10 * rows):
-            cases = write_cases(Path(name, "cases.csv"), size)
+            cases = written(name, "cases", size)
             here = {job: measure(*command) for job, command in commands(cases, alone).items()}
             one, two = (on_cluster(workers, warm_up, cases, spread) for workers in (1, 2))
             verdict = "agree" if agree(alone, spread) else "DIFFER"

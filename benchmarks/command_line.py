@@ -34,12 +34,14 @@ new = new.with_columns(**{f"p_{name}": p for name, p in zip(model.classes_, post
 
 
 def write_cases(path, rows, labelled=True, seed=0):
-    """Rows of six-decimal numbers. A long file repeats a block, which spares memory and time."""
-    X, y = normal_classes(260_000, FEATURES, CLASSES)
-    order = np.random.default_rng(seed).permutation(len(y))[:rows]
-    block = pl.DataFrame(X[order].round(6), schema=[f"x{j}" for j in range(FEATURES)])
+    """Rows of six-decimal numbers. A long file repeats a block, which spares memory and time.
+
+    The seeds 0 and 1 give different rows of one population.
+    """
+    X, y = (own[seed::2][:rows] for own in normal_classes(500_000, FEATURES, CLASSES))
+    block = pl.DataFrame(X.round(6), schema=[f"x{j}" for j in range(FEATURES)])
     if labelled:
-        block = block.with_columns(pl.Series("class", np.array(["a", "b", "c"])[y[order]]))
+        block = block.with_columns(pl.Series("class", np.array(["a", "b", "c"])[y]))
     pieces = [block.lazy().head(rows - start) for start in range(0, rows, len(block))]
     (pl.concat(pieces).sink_parquet if path.suffix == ".parquet" else pl.concat(pieces).sink_csv)(
         path

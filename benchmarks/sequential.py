@@ -1,5 +1,7 @@
 """What sequential decisions save: observations for the test, and spending on priced features."""
 
+import warnings
+
 import numpy as np
 import polars as pl
 
@@ -96,6 +98,7 @@ def many_cases():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", br.Notice)
     for part in (observations_saved, heart, many_streams, many_cases):
         if part is heart and not DATA.exists():
             print("The heart disease table is not in ../shared/data.")

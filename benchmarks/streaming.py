@@ -33,13 +33,14 @@ def measure(*arguments):
 
 def measure_commands(folder, suffix, rows):
     cases = write_cases(folder / f"cases{suffix}", rows)
+    new = write_cases(folder / f"new{suffix}", rows, seed=1)
     model, out = folder / "model", folder / f"out{suffix}"
     results = {
         "fit": measure("fit", cases, "--label", "class", "--model", "quadratic", "-o", model),
-        "decide": measure("decide", model, cases, "-o", out),
-        "evaluate": measure("evaluate", model, cases),
+        "decide": measure("decide", model, new, "-o", out),
+        "evaluate": measure("evaluate", model, new),
     }
-    for path in (cases, out):
+    for path in (cases, new, out):
         os.remove(path)
     return results
 
