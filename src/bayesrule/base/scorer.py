@@ -123,7 +123,8 @@ class Scorer:
                 f"{self.name} has no class densities to work from. Use a BayesClassifier, or work "
                 "from data: evaluate(model, X, y), or a rule's fit(X, y)."
             )
-        for name in self.classes[self.final.class_counts_ == 0]:
+        if not (counts := self.final.class_counts_).all():
+            name = self.classes[counts.argmin()]
             raise InputError(f"Class {quoted(name)} has no rows yet, and so no density.")
         return density
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option
 
@@ -13,8 +13,11 @@ from bayesrule.cli.options import given, option_of
 from bayesrule.data.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bayesrule.cli.inputs import Inputs
     from bayesrule.cli.job import Job
+    from bayesrule.io.formats.output import Output
     from bayesrule.rules.sequential.ratio_test import RatioTest
 
 State = TypeVar("State")
@@ -113,9 +116,9 @@ def sequential(
             "A sequential test has no use for --score. Name that column in --features."
         )
     is_piped = new == "-"
-    for option in given(cases if is_piped else observations):
+    if stray := given(cases if is_piped else observations):
         meant = "a file of cases" if is_piped else "piped observations"
-        raise InputError(f"{option} is for {meant}. Leave it out, or give {meant}.")
+        raise InputError(f"{stray[0]} is for {meant}. Leave it out, or give {meant}.")
     _refuse_unused(rates, observations, output)
     inputs = Inputs(formats, [trained, new], [cases.prices, cases.loss], [output])
     destination = Output(output)
@@ -140,7 +143,7 @@ def _refuse_unused(rates: Rates, limits: ForObservations, output: str | None) ->
 
 
 def _measure_cases(
-    job: "Job", inputs: "Inputs", new: str, destination: Any, rates: Rates, cases: ForCases
+    job: "Job", inputs: "Inputs", new: str, destination: "Output", rates: Rates, cases: ForCases
 ) -> None:
     from bayesrule.cli.models import parse_names
     from bayesrule.data.names import require_names
@@ -148,12 +151,11 @@ def _measure_cases(
     from bayesrule.io.decisions import write_measurements
     from bayesrule.rules.sequential.classifier import SequentialClassifier
 
-    prices: Any = None if cases.prices is None else read_prices(inputs.table(cases.prices))
+    prices = None if cases.prices is None else read_prices(inputs.table(cases.prices))
     table, pair = inputs.cases(new), rates.pair
     loss, priors, reject = map(job.rule.get_params(deep=False).get, ("loss", "priors", "reject"))
-    if prices is not None and loss is not None:
-        for option in given(rates):
-            raise InputError(f"With prices and a loss, those decide when to stop. Drop {option}.")
+    if prices is not None and loss is not None and (stray := given(rates)):
+        raise InputError(f"With prices and a loss, those decide when to stop. Drop {stray[0]}.")
     job.fit(table)
     if len(job.rule.classes_) > 2 and (rates.beta, rates.null_class) != (None, None):
         raise InputError(
@@ -195,7 +197,9 @@ def _require_trust(job: "Job", rates: Rates) -> None:
         )
 
 
-def _test_observations(job: "Job", rates: Rates, limits: ForObservations, inputs: "Inputs") -> Any:
+def _test_observations(
+    job: "Job", rates: Rates, limits: ForObservations, inputs: "Inputs"
+) -> "pl.DataFrame":
     import polars as pl
 
     from bayesrule.rules.sequential.sprt import SPRT

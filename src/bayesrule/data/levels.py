@@ -54,7 +54,7 @@ def sorted_levels(levels: Iterable[Name]) -> np.ndarray:
     """Numbers in order, then text in order."""
     levels = list(levels)
     if set(map(type, levels)) == {str}:
-        return name_array(sorted(levels))
+        return name_array(sorted(map(str, levels)))
     try:
         return name_array(sorted(levels, key=lambda level: (isinstance(level, str), level)))
     except TypeError:  # such as a date among numbers

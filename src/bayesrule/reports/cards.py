@@ -13,7 +13,7 @@ from bayesrule.reports.formats import amount, named, percent
 from bayesrule.reports.wording import counts_errors
 from bayesrule.rules.least_favourable import worst_risk
 from bayesrule.rules.likelihood_ratio import LikelihoodRatio
-from bayesrule.rules.minimax import Minimax
+from bayesrule.rules.minimax import Minimax, worst_loss
 from bayesrule.rules.neyman_pearson import NeymanPearson
 from bayesrule.rules.sequential.sprt import SPRT
 from bayesrule.validation.evaluation import Evaluation
@@ -132,18 +132,15 @@ def _of_limits(
 
 
 def _of_minimax(rule: Minimax, evaluation: Evaluation, is_priced: bool) -> list[Card]:
-    decider = Decider.of(rule)
-    ranges = np.asarray(decider.prior_ranges).T
-    risks = [evaluation.under(alone).expected_loss for alone in np.eye(len(evaluation.classes))]
-    figures = np.array([(risk.value, risk.low, risk.high) for risk in risks])
-    worst = Estimate(*(worst_risk(column, *ranges) for column in figures.T))
+    ranges = np.asarray(Decider.of(rule).prior_ranges)
+    worst = worst_loss(evaluation, ranges)
     shown = percent if counts_errors(evaluation.loss) else amount
     detail = _likely(worst, shown)
     if not is_priced and evaluation.folds is None:  # folds would repeat its own measurement
         promised = float(rule.risk_)
         verdict = "The test shows more." if worst.low > promised else "The test agrees."
         detail = f"The rule itself states {shown(promised)}. {verdict} {detail}"
-    constants = [worst_risk(costs, *ranges) for costs in evaluation.loss.matrix.T]
+    constants = [worst_risk(costs, *ranges.T) for costs in evaluation.loss.matrix.T]
     rival = f"At its worst, always {named(evaluation.actions[np.argmin(constants)])}"
     return [
         Card("Loss under the worst mix", shown(worst.value), detail),

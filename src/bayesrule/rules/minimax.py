@@ -22,6 +22,7 @@ from bayesrule.rules.least_favourable import Game, worst_risk
 from bayesrule.rules.training import Training
 from bayesrule.theory.laws import Law, law_of
 from bayesrule.theory.points import Points
+from bayesrule.validation.evaluation import Evaluation
 from bayesrule.validation.figures import recorded_evaluation
 from bayesrule.validation.intervals import Estimate
 
@@ -85,10 +86,7 @@ class Minimax(Rule):
             decider = self.decider_
             if decider.risk is not None:
                 return decider.risk
-            found, ranges = recorded_evaluation(self), np.asarray(decider.prior_ranges)
-            risks = [found.under(alone).expected_loss for alone in np.eye(len(decider.classes))]
-            figures = np.array([(risk.value, risk.low, risk.high) for risk in risks])
-            return Estimate(*(worst_risk(column, *ranges.T) for column in figures.T))
+            return worst_loss(recorded_evaluation(self), np.asarray(decider.prior_ranges))
 
     @property
     def needs_only_a_record(self) -> bool:
@@ -135,6 +133,13 @@ class Minimax(Rule):
             lottery=tuple((chance, policy.shifted(shift)) for chance, policy in lottery),
             risk=float(risk + loss.min()),
         )
+
+
+def worst_loss(evaluation: Evaluation, ranges: Floats) -> Estimate:
+    """The loss under the worst class mix within each class's lowest and highest prior."""
+    risks = [evaluation.under(alone).expected_loss for alone in np.eye(len(ranges))]
+    figures = np.array([(risk.value, risk.low, risk.high) for risk in risks])
+    return Estimate(*(worst_risk(column, *ranges.T) for column in figures.T))
 
 
 def _points(record: HeldOut, scorer: Scorer, cases: Cases) -> Points:

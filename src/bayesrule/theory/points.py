@@ -45,13 +45,15 @@ class Points:
             raise InputError(f"X has {len(scores)} rows but y has {len(codes)} labels.")
         masses = np.zeros(scores.shape)
         masses[np.arange(len(codes)), codes] = 1 if weights is None else weights
-        for name in classes[~masses.any(axis=0)]:
+        if not (present := masses.any(axis=0)).all():
+            name = classes[present.argmin()]
             raise InputError(f"There are no rows of class {quoted(name)}. Give some of each class.")
         return cls.of(scores, safe_log(masses), "data")
 
     @classmethod
     def recorded(cls, record: HeldOut, classes: np.ndarray) -> "Points":
-        for name in classes[record.counts == 0]:
+        if not record.counts.all():
+            name = classes[record.counts.argmin()]
             raise InputError(
                 f"No row of class {quoted(name)} could be held out. It needs two distinct rows, or "
                 "two groups, or more."

@@ -144,8 +144,8 @@ class SPRT(RatioTest):
         names, codes = factorize(streams if is_series else np.asarray(streams).ravel())
         if len(codes) != observations.count:
             raise InputError(f"X has {observations.count} rows but streams has {len(codes)}.")
-        for row in np.flatnonzero(codes < 0)[:1].tolist():
-            raise RowError(row, "the name of its stream is missing.")
+        if (codes < 0).any():
+            raise RowError(int(codes.argmin()), "the name of its stream is missing.")
         rows = np.argsort(codes, kind="stable")
         return run_streams(observations, names, np.bincount(codes), rule, rows)
 

@@ -133,7 +133,8 @@ def run_streams(
         first_out = np.where(inside.all(axis=1), len(ahead), inside.argmin(axis=1))
         last = np.minimum(first_out, np.minimum(left, len(ahead)) - 1)
         carried = running[np.arange(len(live)), last]
-        for stream in np.flatnonzero(np.isnan(carried)):
+        if np.isnan(carried).any():
+            stream = np.isnan(carried).argmax()
             raise unusable(sources[stream, last[stream]])
         used = ahead <= last[:, None]
         sums[places[used]] = running[used]
