@@ -1,9 +1,8 @@
 """The pictures that apply to a model, each with a caption."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from markupsafe import Markup
 
@@ -46,7 +45,9 @@ def pictures(assessment: Assessment, X: TableLike, y: ColumnLike, watched: int) 
         ]
 
 
-def _plotted(title: str, caption: str, draw: Any, *data: Any, **options: Any) -> Picture:
+def _plotted(
+    title: str, caption: str, draw: Callable[..., object], *data: object, **options: object
+) -> Picture:
     return Picture(title, caption, svg(partial(draw, *data, **options), title, _PLOT))
 
 
@@ -65,7 +66,7 @@ def _of_features(assessment: Assessment, X: TableLike, y: ColumnLike) -> Iterato
         return  # a scikit-learn model may take raw text or sparse rows, or refuse made-up points
 
 
-def _of_space(space: Space, *data: Any) -> Iterator[Picture]:
+def _of_space(space: Space, *data: object) -> Iterator[Picture]:
     numbers, text = len(space.numbers), len(space.schema.text_columns)
     held = " Text columns are held at their commonest values." * bool(text)
     if text > numbers:

@@ -4,7 +4,6 @@ import graphlib
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -72,7 +71,7 @@ def network(
     return Graph(model, target, evidence).draw(ax)
 
 
-def network_of(model: Any) -> tuple[BayesianNetwork, str | None] | None:
+def network_of(model: BayesianNetwork | BaseEstimator) -> tuple[BayesianNetwork, str | None] | None:
     """The network behind a model and its class variable, or None."""
     if isinstance(model, BayesianNetwork):
         return model, None
@@ -90,18 +89,23 @@ def network_of(model: Any) -> tuple[BayesianNetwork, str | None] | None:
 class Graph:
     """An arrow that spans several layers has a slot in each, which keeps it clear of the boxes."""
 
-    def __init__(self, model: Any, target: Any = None, evidence: Any = None) -> None:
+    def __init__(
+        self,
+        model: BayesianNetwork | BaseEstimator,
+        target: str | None = None,
+        evidence: Mapping[str, object] | None = None,
+    ) -> None:
         found = network_of(model)
         if found is None:
             raise InputError(f"plot.network needs a Bayesian network, not {model!r}.")
         net, target = found[0], found[1] if target is None else target
 
-        def spelt(name: Any) -> str:
+        def spelt(name: str) -> str:
             return net.nodes[require_names([name], net.nodes, "variable", "The network")[0]]
 
         self.target = None if target is None else spelt(target)
         self.seen = {spelt(v): state for v, state in (evidence or {}).items() if state is not None}
-        self.names = {node: wrapped(node, 16) for node in net.nodes}
+        self.names: dict[Hashable, str] = {node: wrapped(node, 16) for node in net.nodes}
         for node, state in self.seen.items():
             self.names[node] += "\n" + wrapped(f"= {state}", 16, 1)
         posteriors = {} if evidence is None else net.query(None, evidence)
@@ -123,7 +127,7 @@ class Graph:
         right = max(x + self._box(slot)[0] / 2 for slot, x in self.xs.items())
         return right + _PAD, self._y(max(self.depths.values())) + self.height / 2 + _PAD
 
-    def draw(self, ax: Any) -> Any:
+    def draw(self, ax: Axes | None) -> Axes:
         ax, font = style.diagram(ax, *self.size)
         for node, name in self.names.items():
             x, y, (width, height) = self.xs[node], self._y(self.depths[node]), self._box(node)
@@ -142,7 +146,7 @@ class Graph:
             ax.add_artist(FancyArrowPatch(path=self._route(slots), arrowstyle="-|>", **look))
         return ax
 
-    def _box(self, slot: Any) -> tuple[float, float]:
+    def _box(self, slot: Hashable) -> tuple[float, float]:
         if slot not in self.names:
             return 0, 0
         name = self.names[slot]
@@ -151,7 +155,7 @@ class Graph:
     def _y(self, depth: int) -> float:
         return _PAD + self.height / 2 + depth * (self.height + _DROP)
 
-    def _route(self, slots: list[Any]) -> Path:
+    def _route(self, slots: list[Hashable]) -> Path:
         """Straight down through each layer, and an S-curve between layers."""
         vertices, codes = [], []
         for upper, lower in itertools.pairwise(slots):
@@ -167,7 +171,7 @@ class Graph:
             codes += [Path.LINETO] * 2 + [Path.CURVE4] * 3 + [Path.LINETO]
         return Path(vertices, [Path.MOVETO, *codes[1:]])
 
-    def _port(self, slot: Any, other: Any) -> float:
+    def _port(self, slot: Hashable, other: Hashable) -> float:
         """Where an arrow meets a box: towards its other end, so that arrowheads stay apart."""
         lean = np.tanh((self.xs[other] - self.xs[slot]) / 10)
         return float(self.xs[slot] + lean * 0.35 * self._box(slot)[0])

@@ -53,7 +53,7 @@ def can_be_sampled(scorer: Scorer | None) -> bool:
     return True
 
 
-def one_row(scorer: Scorer | None, x: Any) -> Any:
+def one_row(scorer: Scorer | None, x: Any) -> TableLike:
     """One observation as a table: a number, a list, a mapping or series by column, or a table."""
     if nw.dependencies.is_into_dataframe(x):
         return x
@@ -77,7 +77,7 @@ def _with_columns(scorer: Scorer, X: Any) -> Any:
     return X
 
 
-def _numbers(X: Any) -> Floats:
+def _numbers(X: TableLike) -> Floats:
     try:
         values = np.asarray(X, dtype=np.float64)
     except (TypeError, ValueError):

@@ -36,7 +36,7 @@ class Prices:
     groups: Codes
 
     @classmethod
-    def resolve(cls, given: Any, schema: Schema, needed: Codes) -> "Prices":
+    def resolve(cls, given: PriceList | None, schema: Schema, needed: Codes) -> "Prices":
         """From any form of price list, which must cover the `needed` columns; None is 1 each."""
         names = [schema.name(j) for j in range(len(schema))]
         listing = price_list(given)
@@ -73,12 +73,12 @@ class Prices:
         return float(total)
 
 
-def price_list(given: Any) -> dict[Any, Price] | None:
+def price_list(given: PriceList | None) -> dict[Name, Price] | None:
     """Checked prices by feature, from a mapping, a series or a frame; None for any other form."""
     frame = nw.from_native(given, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         entries = _entries(frame)
-    elif hasattr(given, "keys"):
+    elif given is not None and hasattr(given, "items"):
         entries = list(given.items())
     else:
         return None
@@ -90,7 +90,7 @@ def price_list(given: Any) -> dict[Any, Price] | None:
     return listing
 
 
-def price_columns(columns: Sequence[Any]) -> dict[str, Any]:
+def price_columns(columns: Sequence[str]) -> dict[str, str]:
     """Which of a price list's columns, besides that of the features, holds each field."""
     fields = {field: name for name in reversed(columns) if (field := _field(name))}
     if len(columns) == 1:
@@ -105,7 +105,7 @@ def price_columns(columns: Sequence[Any]) -> dict[str, Any]:
     return fields
 
 
-def _entries(frame: nw.DataFrame[Any]) -> list[tuple[Any, dict[str, Any]]]:
+def _entries(frame: nw.DataFrame[Any]) -> list[tuple[Name, object]]:
     """The features are in the first column, or in the index if that column holds prices."""
     columns, rows = frame.columns, frame.rows(named=True)
     names = nw.maybe_get_index(frame) if columns and _field(columns[0]) else None
@@ -116,12 +116,12 @@ def _entries(frame: nw.DataFrame[Any]) -> list[tuple[Any, dict[str, Any]]]:
     ]
 
 
-def _field(name: Any) -> str | None:
+def _field(name: Name) -> str | None:
     return _FIELDS.get(folded(name).replace("_", "").replace("-", ""))
 
 
-def _price(name: Any, entry: Any) -> Price:
-    fields: dict[Any, Any] = {"cost": entry}
+def _price(name: Name, entry: object) -> Price:
+    fields: dict[str | None, object] = {"cost": entry}
     if isinstance(entry, Mapping):
         fields = {_field(key): value for key, value in entry.items()}
         if None in fields:
@@ -138,11 +138,11 @@ def _price(name: Any, entry: Any) -> Price:
     return Price(cost, discounted, None if _is_blank(group) else folded(group))
 
 
-def _is_blank(cell: Any) -> bool:
+def _is_blank(cell: object) -> bool:
     return str(cell).strip() in ("", "None", "nan", "<NA>")
 
 
-def _amount(name: Any, kind: str, cell: Any) -> float:
+def _amount(name: Name, kind: str, cell: Any) -> float:
     try:
         amount = float(cell)
     except (TypeError, ValueError):

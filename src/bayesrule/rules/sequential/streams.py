@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bayesrule.data.errors import RowError
 from bayesrule.data.levels import Codes
 from bayesrule.data.table import Floats
+from bayesrule.data.types import Name
 from bayesrule.rules.sequential.observations import Observations
 from bayesrule.theory.sequential.walk import ROUNDING
 
@@ -26,12 +26,12 @@ class Stopping:
     upper: float
     cap: int | None
 
-    def verdicts(self, sums: Any) -> Any:
+    def verdicts(self, sums: float | Floats) -> int | Codes:
         """The place of the class that each sum decides, or `UNDECIDED`."""
         second = sums >= self.upper - ROUNDING
         return (second | (sums <= self.lower + ROUNDING)) * 1 + second - 1
 
-    def decision(self, verdict: int) -> Any:
+    def decision(self, verdict: int) -> Name | None:
         return None if verdict == UNDECIDED else self.classes.tolist()[verdict]
 
 
@@ -45,7 +45,7 @@ class SPRTResult:
     capped: whether the test has ended at its cap on the steps, with no decision.
     """
 
-    decision: Any
+    decision: Name | None
     steps: int = field(init=False)
     log_ratios: Floats = field(repr=False)
     bounds: tuple[float, float] = field(repr=False)

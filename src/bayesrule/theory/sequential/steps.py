@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit
@@ -44,7 +44,7 @@ class Steps:
         sizes = np.minimum(np.abs(self.values), most)
         return float(np.sum(self.chances * sizes**2) / max(np.sum(self.chances * sizes), 1e-300))
 
-    def at_least(self, points: Any) -> Floats:
+    def at_least(self, points: float | Floats) -> Floats:
         """P(step ≥ point)."""
         return self._tails[np.searchsorted(self.values, points)]
 
