@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
 
 import bayesrule as br
 from benchmarks.harness import header, row
@@ -16,6 +17,7 @@ COVERAGE = 0.93
 MISS = np.array([[0, 1], [5, 0]])
 LINEAR, QUADRATIC = br.BayesClassifier(br.Gaussian(shared=True)), br.BayesClassifier()
 NAIVE, NEIGHBORS = br.BayesClassifier(br.Gaussian("diagonal")), br.NeighborsClassifier()
+TREE, MIXTURE = DecisionTreeClassifier(max_depth=4), br.BayesClassifier(br.Mixture(3))
 MAGIC, SPAM = worlds.public("magic", "class", 2000), worlds.public("spambase", "class", 1000)
 PAIRS = [
     ("normal, 400 × 5; linear", worlds.normal(5, 2, 400), LINEAR, 300),
@@ -46,6 +48,8 @@ MANY = [
         100,
     ),
     ("magic, 1,000; tree", worlds.public("magic", "class", 1000), br.CostTree(), 40),
+    ("normal, 3,000 × 5; tree", worlds.normal(5, 1.5, 3000), TREE, 200),
+    ("magic, 5,000; mixture", worlds.public("magic", "class", 5000), MIXTURE, 200),
     ("magic, 500; automatic", worlds.public("magic", "class", 500), br.AutoClassifier(), 40),
     ("noise, 150 × 10; automatic", worlds.normal(10, 0, 150), br.AutoClassifier(), 60),
 ]
@@ -123,6 +127,7 @@ def intervals():
 def of_two_classes(rule, draw):
     rates, curve = br.error_rates(rule), br.roc_curve(rule)
     misses = (limit[1, 0] for limit in rates.confusion_interval)
+    alarms = (limit[0, 1] for limit in rates.confusion_interval)
     ill = draw.new[draw.truth == 1]
     auc = roc_auc_score(
         draw.truth, (rule.predict_log_proba(draw.new) @ [-1, 1]).clip(-1e300, 1e300)
@@ -130,6 +135,7 @@ def of_two_classes(rule, draw):
     shifted = np.vstack([ill[:800], draw.new[draw.truth == 0][:200]])
     figures = {
         "misses": (rates.confusion[1, 0], *misses, np.mean(rule.decide(ill) == 0)),
+        "false alarms": (rates.confusion[0, 1], *alarms, class_risks(rule, draw)[0]),
         "AUC": (curve.auc, *curve.auc_interval, auc),
     }
     if not draw.beside.keys() & {"groups", "times"}:  # the new rows are taken as independent
@@ -141,7 +147,14 @@ def of_two_classes(rule, draw):
 def chosen_rules():
     header("Rows; model", "Figure", "Stated", "True", "Width", "Covered", "")
     small = ("normal, 40 × 2; linear", worlds.normal(2, 1, 40), LINEAR, 200)
-    for name, world, classifier, count in [small, *PAIRS[:1], *PAIRS[4:6], PAIRS[9], PAIRS[11]]:
+    for name, world, classifier, count in [
+        small,
+        *PAIRS[:1],
+        *PAIRS[4:6],
+        PAIRS[9],
+        PAIRS[11],
+        MANY[3],
+    ]:
         worst, tuned = [], []
         for draw in draws(world, count / 2):
             rule = br.Minimax(classifier).fit(draw.X, draw.y, **draw.beside)
@@ -157,6 +170,7 @@ def limits():
     settings = [
         ("t(4), 700 × 5; linear", worlds.student(5, 2, 700), LINEAR, 1000),
         *(PAIRS[k] for k in (5, 6, 8, 11, 12)),
+        *MANY[3:5],
         ("300 subjects × 5; neighbours", worlds.subjects(300, 5, 1.5), NEIGHBORS, 200),
         ("series, 30,000 × 4; linear", worlds.series(30_000, 2), LINEAR, 100),
     ]
@@ -218,6 +232,7 @@ def sequential():
         ("t(4), 600 × 5; neighbours", worlds.student(5, 2, 600), NEIGHBORS, 40),
         ("magic, 5,000; quadratic", worlds.public("magic", "class", 5000), QUADRATIC, 40),
         ("spambase, 2,000; quadratic", worlds.public("spambase", "class", 2000), QUADRATIC, 40),
+        ("magic, 3,000; mixture", worlds.public("magic", "class", 3000), MIXTURE, 80),
         ("200 subjects × 20; linear", worlds.subjects(200, 20, 2, own=0.4), LINEAR, 60),
         ("series, 20,000 × 4; linear", worlds.series(20_000, 1.5, stretch=1000), LINEAR, 40),
     ]

@@ -199,8 +199,8 @@ def test_minimax_evens_the_errors_whatever_the_mix_of_the_sample(monkeypatch, cl
 
 @pytest.mark.parametrize("other", [2, 2.0, 2.5, np.inf, "b", None])
 def test_a_groups_key_does_not_depend_on_the_rest_of_its_block(other):
-    keys = Block(1, np.zeros((2, 1)), groups=[7, other]).group_keys()
-    assert keys[0] == Block(0, np.zeros((1, 1)), groups=[7]).group_keys()[0] != keys[1]
+    keys = Block(1, np.zeros((2, 1)), groups=[7, other]).group_keys
+    assert keys[0] == Block(0, np.zeros((1, 1)), groups=[7]).group_keys[0] != keys[1]
 
 
 def test_a_sample_numbers_its_text_as_all_the_rows_do(monkeypatch):

@@ -30,7 +30,7 @@ def test_the_figure_is_that_of_new_rows(make, gap, fits):
     for seed in range(8):
         fits.clear()
         stated.append(br.evaluate(rule, *draw(2500, gap, seed), folds=5).expected_loss)
-        assert len(fits) == 5
+        assert len(fits) == 5 + 6  # the folds, and then the rule of all the rows
         rule.fit(*draw(2500, gap, seed))
         truths.append(br.evaluate(rule, *draw(20_000, gap, 99)).expected_loss)
     assert np.mean(stated) == pytest.approx(np.mean(truths), abs=0.025)
@@ -39,7 +39,7 @@ def test_the_figure_is_that_of_new_rows(make, gap, fits):
 def test_no_period_is_calibrated_on_a_later_one(fits):
     rule = br.MinimumRisk(br.NeighborsClassifier(3), LOSS)
     br.evaluate(rule, *draw(2500, 1, 0), times=np.arange(2500))
-    assert len(fits) == 30
+    assert len(fits) == 6 * 6
 
 
 def test_a_report_fits_again_only_on_other_rows(fits):

@@ -37,6 +37,11 @@ class Model(BaseEstimator):
         """scikit-learn reads the signature anew for each clone, and a rule's fit makes dozens."""
         return super()._get_param_names()
 
+    @property
+    def picks_a_cut(self) -> bool:
+        """Whether a few rows set its threshold, which then moves from one fit to the next."""
+        return False
+
     def refitted(self, cases: Cases) -> Self:
         """A model like this one, fitted to other cases."""
         return clone(self).fit(cases, None)

@@ -23,6 +23,8 @@ class HeldOut:
     is_series: whether the rows are in the order of time, so that the clusters are periods.
     unlearnt: the share of the gap to `in_sample` that a fold's missing rows may account for.
     in_sample: the classifier's scores for some of its own training rows.
+    in_folds: those rows again, each scored by a fold's model that had trained on it. Where the two
+        differ, so will the classifier and its record. None for a kind that hardly varies.
     costs: the columns that the formulas of the rule's loss read, if it has any.
     rows: each one's place among the training cases, where that is known.
     novelty: how odd each was to a detector that had not seen it, if the rule has one.
@@ -39,6 +41,7 @@ class HeldOut:
     costs: Costs | None = None
     rows: Codes | None = None
     novelty: Floats | None = None
+    in_folds: "HeldOut | None" = None
 
     def __post_init__(self) -> None:
         rows = self.log_posteriors.shape[:1]
@@ -50,6 +53,7 @@ class HeldOut:
             and all(column.shape == rows for column in columns)
             and len(self.codes)
             and 0 <= self.codes.min() <= self.codes.max() < self.log_posteriors.shape[1]
+            and (self.in_folds is None or _same_rows(self.in_folds, self.in_sample))
         ):
             raise InputError("The held-out record's arrays do not fit together.")
 
@@ -67,6 +71,7 @@ class HeldOut:
             self,
             log_posteriors=log_softmax(calibration.apply(self.log_posteriors), axis=1),
             in_sample=self.in_sample and self.in_sample.through(calibration),
+            in_folds=self.in_folds and self.in_folds.through(calibration),
         )
 
     def take(self, rows: Codes) -> "HeldOut":
@@ -80,3 +85,7 @@ class HeldOut:
             rows=None if self.rows is None else self.rows[rows],
             novelty=None if self.novelty is None else self.novelty[rows],
         )
+
+
+def _same_rows(own: HeldOut, other: HeldOut | None) -> bool:
+    return other is not None and np.array_equal(own.codes, other.codes)

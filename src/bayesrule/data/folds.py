@@ -79,6 +79,29 @@ def enough_splits(splits: Iterable[Split], rows: float) -> list[Split]:
     return chosen[::-1]
 
 
+def own_rows(cases: Cases, splits: Sequence[Split], most: int, order: Codes | None) -> list[Codes]:
+    """For each split as many training rows as it tests, up to about `most` in all. Each starts at
+    another place in the `order`, so that they seldom share a row.
+    """
+    order = np.random.default_rng(0).permutation(len(cases)) if order is None else order
+    turns, tested = np.empty(len(cases)), sum(len(test) for _, test in splits)
+    turns[order] = np.arange(len(cases)) / len(cases)
+
+    def chosen(split: Split, start: float) -> Codes:
+        count = len(split.test) * min(most, tested) // tested + 1
+        keys = (turns[split.train] - start) % 1
+        return split.train[sample_rows(cases.codes[split.train], count, 0, keys)]
+
+    return [chosen(split, place / len(splits)) for place, split in enumerate(splits)]
+
+
+def also_testing(splits: Sequence[Split], rows: Sequence[Codes]) -> tuple[list[Split], Mask]:
+    """The splits with these rows after their tests; and which of all their tests were added."""
+    pairs = list(zip(splits, rows, strict=True))
+    added = [np.repeat([False, True], [len(split.test), len(own)]) for split, own in pairs]
+    return [Split(s.train, np.append(s.test, own)) for s, own in pairs], np.concatenate(added)
+
+
 def cross_fit(
     splits: Sequence[Split],
     fit: Callable[[Codes], Fitted],

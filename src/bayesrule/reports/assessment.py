@@ -131,7 +131,8 @@ class Assessment:
             design = replace(Design.of(cases, FOLDS), unlearnt=record.unlearnt)
             return cls(shown, replace(Outcomes.recorded(decider, record), design=design))
         with _in_folds(Decider.of(shown).scorer):
-            return cls(shown, Outcomes.cross_validated(model, cases, loss, folds))
+            whole = None if shown is model else shown
+            return cls(shown, Outcomes.cross_validated(model, cases, loss, folds, whole))
 
 
 @contextlib.contextmanager

@@ -34,10 +34,11 @@ def from_record(
 ) -> tuple[Policy, int]:
     """The policy, and the number of scores that set it. `precision` is that of the scores."""
     logs, cuts, used = record.log_posteriors, {}, 0
-    if len(limits) > 1:
-        against = odds_against(logs, to_likelihoods)
-    else:
-        against = np.column_stack([logs[:, 1] - logs[:, 0], logs[:, 0] - logs[:, 1]])
+
+    def odds(own: Floats) -> Floats:
+        return odds_against(own, to_likelihoods) if len(limits) > 1 else own[:, ::-1] - own
+
+    against = odds(logs)
     for k, limit in limits.items():
         units = None if record.is_series else record.clusters
         rows = independent_rows(np.flatnonzero(record.codes == k), record.weights, units, generator)
@@ -50,8 +51,13 @@ def from_record(
                 f"{quoted(classes[k])}, but {why}there are {len(scores)}. {REMEDY}"
             )
         cut = limit.cut(scores, generator.random() if by_lot else None)
+        if record.in_sample and record.in_folds and (own := record.in_sample.codes == k).any():
+            fitted, folds = (
+                odds(r.log_posteriors[own])[:, k] for r in (record.in_sample, record.in_folds)
+            )
+            cut = limit.cut_after_refit(cut, scores, fitted, folds, record.in_sample.weights[own])
         # Just above the score, so that rounding cannot flag a row that ties with it.
-        size = np.abs(np.append(logs[rows][against[rows, k] == cut], 1))
+        size = np.abs(np.append(logs[rows][against[rows, k] == cut], [1, cut]))
         margin = precision ** (2 / 3) * size[np.isfinite(size)].max()
         cuts[k], used = max(cut + margin, -ANY_FINITE), used + len(scores)
     if len(limits) > 1:

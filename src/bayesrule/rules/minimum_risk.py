@@ -107,6 +107,10 @@ class MinimumRisk(Rule):
     def needs_only_a_record(self) -> bool:
         return self.loss is None or not Loss.of(self.loss).varies
 
+    @property
+    def picks_a_cut(self) -> bool:
+        return self.tune
+
     def set_on_rows(self, training: Training) -> Decider:
         require_choice(self.calibrate, ("auto", True, False), "calibrate")
         detector = self._new_detector()

@@ -19,6 +19,7 @@ from bayesrule.data.columns import class_codes
 from bayesrule.data.errors import InputError, notify, numbered_as
 from bayesrule.data.folds import PERIODS
 from bayesrule.data.inputs import comparable_table, take_rows
+from bayesrule.data.levels import Codes
 from bayesrule.data.names import listed, quoted, require_names
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Name, Seed
@@ -129,6 +130,10 @@ class NeymanPearson(Rule):
             power = float(rates.confusion[other, other])
             return power if record is None else Estimate(power, *limits)
 
+    @property
+    def picks_a_cut(self) -> bool:
+        return True
+
     def set_on_rows(self, training: Training) -> Decider:
         self._refuse_lots()
         classes = training.scorer.classes if training.is_frozen else training.cases.classes
@@ -157,7 +162,8 @@ class NeymanPearson(Rule):
         counts = np.bincount(scorer.codes_of(training.cases), training.cases.weights, len(classes))
         is_told = training.is_frozen or scorer.stated_priors is not None
         decider = _limiting(scorer, limits, policy, None if is_told else counts / counts.sum())
-        _notify_if_idle(decider, training.cases)
+        if decider.null is not None:
+            _notify_if_idle(decider, decider.null, _tried(decider, training.cases))
         record = joined(held, others, counts.astype(float))
         return replace(decider, record=record, fingerprint=training.rule_fingerprint)
 
@@ -175,6 +181,9 @@ class NeymanPearson(Rule):
             by_lot=False,
         )
         decider = _limiting(scorer, limits, policy, None if source.is_worst_case else source.priors)
+        if (null := decider.null) is not None:
+            own = record.in_sample or record
+            _notify_if_idle(decider, null, policy.choose(own.log_posteriors[own.codes != null]))
         expected = source.expected_priors
         return replace(
             decider, record=record, fingerprint=source.fingerprint, expected_priors=expected
@@ -302,14 +311,16 @@ def _limiting(scorer: Scorer, limits: Limits, policy: Policy, priors: Floats | N
     return replace(decider, policy=policy, null=null, expected_priors=scorer.stated_priors)
 
 
-def _notify_if_idle(decider: Decider, cases: Cases) -> None:
-    if (null := decider.null) is None:
-        return
-    rows = np.flatnonzero(decider.scorer.codes_of(cases) != null)
+def _tried(decider: Decider, cases: Cases) -> Codes:
+    """Its actions for some of the rows that it should flag."""
+    rows = np.flatnonzero(decider.scorer.codes_of(cases) != decider.null)
     rows = rows[:: len(rows) // _ROWS_TRIED + 1]
     with numbered_as(rows):
-        is_idle = len(rows) and (decider.choose(take_rows(cases.X, rows)) == null).all()
-    if is_idle or decider.policy.regions()[0] == [null]:
+        return decider.choose(take_rows(cases.X, rows)) if len(rows) else rows
+
+
+def _notify_if_idle(decider: Decider, null: int, tried: Codes) -> None:
+    if set(tried.tolist()) == {null} or decider.policy.regions()[0] == [null]:
         notify(
             f"Too many {quoted(decider.classes[null])} rows score as high as any other, so the "
             "rule flags nothing. Use finer probabilities, or allow more false alarms."

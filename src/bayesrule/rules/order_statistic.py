@@ -19,6 +19,7 @@ _MOST_HELD_OUT, _MOST_FOR_A_LINE = 0.7, 0.9
 _RISK_SPENT = 0.9  # of 1 - confidence, by lot; the rest allows for rounding and slight dependence
 _MOST_SIZES = 512
 _SEPARATION = 2.0
+_ROUNDING = 1e-12
 _FADED = 0.05  # the autocorrelation at which rows are as good as independent
 
 
@@ -62,6 +63,32 @@ class Limit:
         )
         rank = rows - 1 - int(alarms)
         return float(np.partition(scores, rank)[rank])
+
+    def cut_after_refit(
+        self, cut: float, scores: Floats, fitted: Floats, folds: Floats, weights: Floats
+    ) -> float:
+        """The `cut` of the folds' held-out `scores`, raised to suit the model of all the rows.
+
+        On the same training rows it gave the scores `fitted` where they gave `folds`. Its alarms on
+        new rows should exceed theirs by as much as on those, to within the noise of the rows on
+        which they disagree.
+        """
+        cuts = np.unique(np.concatenate([scores, fitted, folds]))
+        cuts = cuts[cuts >= cut]
+
+        def above(values: Floats, sizes: Floats) -> Floats:
+            found = np.bincount(np.searchsorted(cuts, values), sizes, len(cuts) + 1)
+            return np.cumsum(found[::-1])[::-1][1:] / sizes.sum()
+
+        excess = above(fitted, weights) - above(folds, weights)
+        disputed = above(np.maximum(fitted, folds), weights) - above(
+            np.minimum(fitted, folds), weights
+        )
+        spare = self.alpha - int(self.alarms_allowed(len(scores))) / len(scores)
+        noise = ndtri(self.confidence) * np.sqrt(disputed.clip(0) / min(len(scores), len(fitted)))
+        highest = above(scores, np.ones(len(scores))) + excess + np.hypot(spare, noise)
+        unsafe = np.flatnonzero(highest > self.alpha + _ROUNDING)
+        return float(cuts[unsafe[-1] + 1]) if len(unsafe) else cut
 
     def held_out_size(self, nulls: int, others: float, features: int, *, is_linear: bool) -> int:
         """How many null rows to hold out, chosen from the counts alone so that the promise stands.

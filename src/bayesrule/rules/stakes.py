@@ -77,7 +77,6 @@ def _is_better(
 
 def _rescored(record: HeldOut, scores: HeldOut) -> HeldOut:
     """The same rows with their own weights, and the other model's scores."""
-    in_sample = (
-        record.in_sample and scores.in_sample and _rescored(record.in_sample, scores.in_sample)
-    )
-    return replace(record, log_posteriors=scores.log_posteriors, in_sample=in_sample)
+    own = record.in_sample and scores.in_sample and _rescored(record.in_sample, scores.in_sample)
+    folds = record.in_folds and scores.in_folds and _rescored(record.in_folds, scores.in_folds)
+    return replace(record, log_posteriors=scores.log_posteriors, in_sample=own, in_folds=folds)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
 from numbers import Number
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from bayesrule.base import foreign
 from bayesrule.data.cases import Cases
-from bayesrule.data.costs import CostsLike
+from bayesrule.data.costs import Costs, CostsLike
 from bayesrule.data.display import Grid, html_table, text_table
 from bayesrule.data.errors import InputError
 from bayesrule.data.folds import FOLDS, Folds, make_splits
@@ -22,8 +24,9 @@ from bayesrule.decision.loss import Loss, LossLike
 from bayesrule.decision.priors import Priors
 from bayesrule.validation.evaluation import Evaluation, plain
 from bayesrule.validation.intervals import Estimate
-from bayesrule.validation.means import Rows, reaching
+from bayesrule.validation.means import Rows
 from bayesrule.validation.outcomes import Outcomes
+from bayesrule.validation.reach import drifts, reaching
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +49,9 @@ class Comparison:
         rows, reach = Rows.of(a, first.priors), max(_most_at_stake(a), _most_at_stake(b))
         inflation = max(first.inflation, second.inflation)
         found = rows.mean_difference(_costs(a) - _costs(b), reach, inflation)
-        drift = _drift(a, rows, first.class_mix) - _drift(b, rows, first.class_mix)
-        return cls(first, second, reaching(found, drift, -reach, reach))
+        mine, theirs = (drifts(own, partial(_mean_cost, mix=first.class_mix)) for own in (a, b))
+        moves = [own - other for own, other in zip_longest(mine, theirs, fillvalue=0.0)]
+        return cls(first, second, reaching(found, moves, -reach, reach))
 
     @property
     def verdict(self) -> str:
@@ -180,29 +184,34 @@ def _priced_as(own: Outcomes, other: Outcomes) -> Outcomes:
     classes = np.array(find_names(own.loss.classes, other.loss.classes))
     actions, order = np.array(find_names(own.loss.actions, other.loss.actions)), classes.argsort()
 
-    def moved(found: Outcomes, like: Outcomes) -> Outcomes:
+    def moved(found: Outcomes, costs: Costs | None) -> Outcomes:
         return replace(
             found,
-            loss=like.loss,
-            formulas=like.formulas,
-            costs=like.costs,
+            loss=other.loss,
+            formulas=other.formulas,
+            costs=costs,
             truth=classes[found.truth],
             actions=actions[found.actions],
             posteriors=None if found.posteriors is None else found.posteriors[:, order],
             priors=None if found.priors is None else found.priors[order],
-            decided_by=found.decided_by and Loss.resolve(found.decided_by, like.loss.classes),
-            in_sample=found.in_sample and like.in_sample and moved(found.in_sample, like.in_sample),
+            decided_by=found.decided_by and Loss.resolve(found.decided_by, other.loss.classes),
         )
 
-    return moved(own, other)
+    def on_training_rows(found: Outcomes | None) -> Outcomes | None:
+        """Formulas cannot price rows whose costs neither model read."""
+        if found is None:
+            return None
+        like = other.in_sample
+        is_alike = like is not None and np.array_equal(like.positions, found.positions)
+        costs = like.costs if like and is_alike else found.costs
+        return None if other.formulas and costs is None else moved(found, costs)
+
+    in_sample, in_folds = map(on_training_rows, (own.in_sample, own.in_folds))
+    return replace(moved(own, other.costs), in_sample=in_sample, in_folds=in_folds)
 
 
-def _drift(outcomes: Outcomes, rows: Rows, mix: Floats) -> float:
-    """What the model might gain from the rows that its folds lacked."""
-    if (own := outcomes.in_sample) is None:
-        return 0.0
-    gap = Rows.of(own, mix).shares @ _costs(own) - rows.shares @ _costs(outcomes)
-    return outcomes.design.unlearnt * float(gap)
+def _mean_cost(outcomes: Outcomes, mix: Floats) -> float:
+    return float(Rows.of(outcomes, mix).shares @ _costs(outcomes))
 
 
 def _true_costs(outcomes: Outcomes) -> Floats:

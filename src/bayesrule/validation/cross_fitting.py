@@ -18,11 +18,13 @@ from bayesrule.data.folds import (
     FOLDS,
     PERIODS,
     Split,
+    also_testing,
     clusters_of,
     cross_fit,
     enough_splits,
     hashed_order,
     make_splits,
+    own_rows,
     sample_rows,
     thinned,
     unlearnt_share,
@@ -36,6 +38,7 @@ from bayesrule.validation.overlap import new_rows
 
 MOST_RECORDED = 10_000  # rows: they fix a rate to within a point, and keep a model file small
 MOST_IN_SAMPLE = 500
+NO_ROWS = np.empty(0, np.intp)
 _MOST_SCORES = 400_000
 _FEWEST_TO_SHARE = 2000
 _UNLEARNT_IN_FIVE_FOLDS = 0.125
@@ -90,10 +93,15 @@ def joined(held: HeldOut, others: HeldOut | None, counts: Floats) -> HeldOut:
     factors = counts[codes] / np.bincount(codes, weights)[codes]
     clusters = None
     if any(part.clusters is not None for part in parts):
-        own = [np.arange(len(p)) if p.clusters is None else p.clusters for p in parts]
-        clusters = np.concatenate([2 * numbers + i for i, numbers in enumerate(own)])
+        each = [np.arange(len(p)) if p.clusters is None else p.clusters for p in parts]
+        clusters = np.concatenate([2 * numbers + i for i, numbers in enumerate(each)])
+    own, in_folds = parts[-1].in_sample, parts[-1].in_folds
+    if own is not None and in_folds is not None:  # no fold's model stands in for a held class
+        logs = np.where(held.counts[own.codes, None], own.log_posteriors, in_folds.log_posteriors)
+        in_folds = replace(in_folds, log_posteriors=logs)
     return replace(
         parts[-1],
+        in_folds=in_folds,
         log_posteriors=np.concatenate([part.log_posteriors for part in parts]),
         codes=codes,
         weights=weights * factors / factors.min(),
@@ -114,7 +122,8 @@ def _of_frozen(scorer: Scorer, cases: Cases, seed: int) -> HeldOut:
 def _cross_fitted(
     classifier: BaseEstimator, scorer: Scorer, cases: Cases, most: int, seed: int
 ) -> HeldOut:
-    splits = enough_splits(make_splits(cases, seed=seed, order=hashed_order(cases, seed)), most)
+    order = hashed_order(cases, seed)
+    splits = enough_splits(make_splits(cases, seed=seed, order=order), most)
     splits = [Split(train, test[thinned(cases, test, most, seed)]) for train, test in splits]
     if not splits:
         raise InputError("There are too few rows to hold any out.")
@@ -127,10 +136,26 @@ def _cross_fitted(
 
     merging = _from_summaries(classifier, cases, splits)
     together = fits_side_by_side(classifier, cases) and not merging
-    parts = cross_fit(splits, merging or fit, test, side_by_side=together)
-    rows = np.concatenate([test for _, test in splits])
-    record = _recorded(scorer, cases, rows, np.concatenate(parts), FOLDS, most, seed)
-    return _with_in_sample(record, scorer, cases, unlearnt_by(classifier, splits, len(cases)))
+    own = [NO_ROWS] * len(splits) if is_steady(classifier) else own_rows(cases, splits, most, order)
+    asked, is_own = also_testing(splits, own)
+    logs = np.concatenate(cross_fit(asked, merging or fit, test, side_by_side=together))
+    rows, unlearnt = (
+        np.concatenate([s.test for s in asked]),
+        unlearnt_by(classifier, splits, len(cases)),
+    )
+    record = _recorded(scorer, cases, rows[~is_own], logs[~is_own], FOLDS, most, seed)
+    if not is_own.any():
+        return _with_in_sample(record, scorer, cases, unlearnt)
+    in_sample = _in_sample(scorer, cases, rows[is_own])
+    in_folds = replace(in_sample, log_posteriors=logs[is_own])
+    return replace(record, unlearnt=unlearnt, in_sample=in_sample, in_folds=in_folds)
+
+
+def is_steady(classifier: BaseEstimator) -> bool:
+    """Whether it is known to act as its folds' models do. A tree, a mixture or a neural network may
+    settle on another answer, and trade one class's errors for another's.
+    """
+    return is_frozen(classifier) or _is_summarised(classifier) or _finds_held_out(classifier)
 
 
 def is_dear(classifier: BaseEstimator, cases: Cases) -> bool:
@@ -147,8 +172,7 @@ def shared_folds(
     """Each split's scorer, with the other splits' tests as its record, which spares the folds
     within folds. None where that saves little, or where later rows would inform earlier ones.
     """
-    has_own = isinstance(classifier, Classifier) and classifier.finds_held_out
-    if has_own or cases.times is not None or not is_dear(classifier, cases):
+    if _finds_held_out(classifier) or cases.times is not None or not is_dear(classifier, cases):
         return None
     if not _is_partition(splits, len(cases)):
         return None
@@ -188,12 +212,15 @@ def unlearnt_by(classifier: BaseEstimator, splits: Sequence[Split], rows: int) -
 
 
 def _with_in_sample(record: HeldOut, scorer: Scorer, cases: Cases, unlearnt: float) -> HeldOut:
-    rows = sample_rows(cases.codes, MOST_IN_SAMPLE, 0)
+    in_sample = _in_sample(scorer, cases, sample_rows(cases.codes, MOST_IN_SAMPLE, 0))
+    return replace(record, unlearnt=unlearnt, in_sample=in_sample)
+
+
+def _in_sample(scorer: Scorer, cases: Cases, rows: Codes) -> HeldOut:
     with numbered_as(rows):
         logs = scorer.log_posteriors(take_rows(cases.X, rows))
     costs = None if cases.costs is None else cases.costs.take(rows)
-    in_sample = HeldOut(logs, scorer.codes_of(cases)[rows], cases.sizes[rows], None, 0, costs=costs)
-    return replace(record, unlearnt=unlearnt, in_sample=in_sample)
+    return HeldOut(logs, scorer.codes_of(cases)[rows], cases.sizes[rows], None, 0, costs=costs)
 
 
 def _from_summaries(
@@ -218,6 +245,10 @@ def _is_partition(splits: Sequence[Split], rows: int) -> bool:
     tested = np.sort(np.concatenate([test for _, test in splits]))
     is_whole = all(len(train) + len(test) == rows for train, test in splits)
     return is_whole and np.array_equal(tested, np.arange(rows))
+
+
+def _finds_held_out(classifier: BaseEstimator) -> bool:
+    return isinstance(classifier, Classifier) and classifier.finds_held_out
 
 
 def _is_summarised(classifier: BaseEstimator) -> bool:

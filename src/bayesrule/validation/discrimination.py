@@ -8,15 +8,14 @@ from bayesrule.data.levels import Codes
 from bayesrule.data.table import Floats
 from bayesrule.data.types import Mask
 from bayesrule.validation.intervals import CONFIDENCE, Estimate, inflation_for
-from bayesrule.validation.means import reaching
+from bayesrule.validation.reach import drifts, reaching
 
 
 def area_under_curve(record: HeldOut) -> Estimate:
     area, influences = _of_record(record)
     inflation = inflation_for(2 * (1 - area)) if record.folds else 1
     found = area_interval(area, influences, record.codes, record.clusters, inflation)
-    gap = 0 if record.in_sample is None else max(_of_record(record.in_sample)[0] - area, 0)
-    return reaching(found, record.unlearnt * gap, 0, 1)
+    return reaching(found, drifts(record, lambda own: _of_record(own)[0]), 0, 1)
 
 
 def area_and_influences(scores: Floats, is_sought: Mask, weights: Floats) -> tuple[float, Floats]:

@@ -162,7 +162,7 @@ def _compared(decider: Decider, X: TableLike, costs: CostsLike | None, rows: int
         is_trusted = ~(checked.unusual | checked.unknown())
         trusted = take_rows(X, np.flatnonzero(is_trusted))
         priors = estimate_priors(decider, trusted) if is_trusted.mean() > 0.5 else {}
-    names, was = decider.loss.actions.tolist(), before.confusion.sum(axis=0)
+    names, was = decider.loss.actions.tolist(), before.tally.sizes @ before.refitted_rates
     now = np.bincount(taken, minlength=len(names))
     shares = zip((was / was.sum()).tolist(), (now / now.sum()).tolist(), strict=True)
     actions = dict(zip(names, shares, strict=True))

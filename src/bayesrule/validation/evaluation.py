@@ -39,7 +39,13 @@ class Evaluation(Measures):
             outcomes = outcomes.within(capacity, found.priors)
             found = cls.of(outcomes).under(priors)
         parts = () if by is None else by.take(outcomes.positions).split(outcomes, found.priors)
-        return replace(found, segments={name: cls.of(own) for name, own in parts}), outcomes
+        segments = {name: cls.of(own) for name, own in parts}
+        if outcomes.in_folds is not None:  # a segment is taken to move as the whole does
+            segments = {
+                name: replace(own, rate_drifts=found.rate_drifts, loss_drifts=found.loss_drifts)
+                for name, own in segments.items()
+            }
+        return replace(found, segments=segments), outcomes
 
     def as_dict(self) -> dict[str, object]:
         """Every figure, in types that JSON takes."""

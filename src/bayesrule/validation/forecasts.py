@@ -11,8 +11,9 @@ from bayesrule.data.table import Floats
 from bayesrule.decision.priors import safe_log
 from bayesrule.validation.discrimination import area_and_influences, area_interval
 from bayesrule.validation.intervals import Estimate, inflation_for
-from bayesrule.validation.means import Rows, reaching
+from bayesrule.validation.means import Rows
 from bayesrule.validation.outcomes import Outcomes
+from bayesrule.validation.reach import drifts, reaching
 from bayesrule.validation.slope import calibration_slope
 
 _EPSILON = float(np.finfo(np.float64).eps)  # the least probability counted, as in scikit-learn
@@ -20,11 +21,12 @@ _EPSILON = float(np.finfo(np.float64).eps)  # the least probability counted, as 
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """`in_sample` are those that a cross-validated model gave to its own training rows."""
+    """`in_sample` and `in_folds` are those for training rows, as in `HeldOut`."""
 
     rows: Rows
     posteriors: Floats
     in_sample: "Forecasts | None" = None
+    in_folds: "Forecasts | None" = None
     unlearnt: float = 0.0
 
     @classmethod
@@ -32,12 +34,12 @@ class Forecasts:
         """Reweighted to `priors`, if any. None if the model gives no probabilities."""
         if outcomes.posteriors is None:
             return None
-        own = outcomes.in_sample
         return cls(
             Rows.of(outcomes, priors),
             outcomes.posteriors,
-            None if own is None else cls.of(own, priors),
-            outcomes.design.unlearnt,
+            None if outcomes.in_sample is None else cls.of(outcomes.in_sample, priors),
+            None if outcomes.in_folds is None else cls.of(outcomes.in_folds, priors),
+            outcomes.unlearnt,
         )
 
     @cached_property
@@ -60,8 +62,7 @@ class Forecasts:
         area, rows = found[0], self.rows
         inflation = inflation_for(2 * (1 - area)) if rows.is_cross_validated else 1
         estimate = area_interval(*found, rows.truth, rows.clusters, inflation)
-        own = self.in_sample and self.in_sample._area
-        return reaching(estimate, self.unlearnt * max(own[0] - area, 0) if own else 0, 0, 1)
+        return reaching(estimate, drifts(self, lambda own: (own._area or found)[0]), 0, 1)
 
     @cached_property
     def calibration_slope(self) -> Estimate | None:
@@ -71,7 +72,7 @@ class Forecasts:
         if found is None or own is None:
             return found
         # A model that has memorised its rows has no limit to its slope on them.
-        return reaching(found, self.unlearnt * (min(own, max(found, 1)) - found), -np.inf, np.inf)
+        return reaching(found, [self.unlearnt * (min(own, max(found, 1)) - found)], -np.inf, np.inf)
 
     @cached_property
     def _squared_errors(self) -> Floats:
@@ -107,6 +108,6 @@ class Forecasts:
         guessing = replace(self, posteriors=np.broadcast_to(mix, self.posteriors.shape))
         own_loss, constant = float(rows.shares @ losses), float(rows.shares @ losses_of(guessing))
         found = rows.mean(losses, 0, worst, inflation_for(own_loss / constant if constant else 1))
-        own = self.in_sample
-        gap = 0 if own is None else float(own.rows.shares @ losses_of(own)) - found
-        return reaching(found, self.unlearnt * gap, 0, worst)
+        return reaching(
+            found, drifts(self, lambda own: float(own.rows.shares @ losses_of(own))), 0, worst
+        )

@@ -76,12 +76,6 @@ class Rows:
         return float(size / (inflation if self.is_cross_validated else 1))
 
 
-def reaching(estimate: Estimate, drift: float, least: float, most: float) -> Estimate:
-    """With the limit on that side moved by `drift`, but kept between `least` and `most`."""
-    low, high = estimate.low + min(drift, 0), estimate.high + max(drift, 0)
-    return Estimate(estimate, max(low, least), min(high, most))
-
-
 def scaled(estimate: Estimate, factor: float) -> Estimate:
     low, high = sorted([factor * estimate.low + 0, factor * estimate.high + 0])
     return Estimate(factor * estimate.value + 0, low, high)

@@ -1,5 +1,6 @@
 """Error, loss and reject rate on data, each with its interval."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -21,13 +22,18 @@ from bayesrule.validation.confusion import MOST_CLUSTERS, Confusion
 from bayesrule.validation.design import Design
 from bayesrule.validation.forecasts import Forecasts
 from bayesrule.validation.intervals import Estimate, inflation_for
-from bayesrule.validation.means import reaching, scaled
+from bayesrule.validation.means import scaled
 from bayesrule.validation.outcomes import Outcomes
 from bayesrule.validation.predictive import intervals_under
+from bayesrule.validation.reach import drifts, reaching, shares_reaching
 from bayesrule.validation.scored import Scored
 from bayesrule.validation.unseen import Unseen
 
 _CHANGED = 0.01  # the significance at which a class mix is taken to differ
+_UNSTEADY = (
+    "The model of all the rows acts unlike those of the folds, so the intervals are wide. A test "
+    "on new cases would narrow them."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +42,13 @@ class Measures:
 
     `tally` counts the rows by true class and action, and `tally_ignoring_loss` does so for acting
     as if the most probable class were certain. `predicted_sums` totals, for each true class, the
-    conditional risk of the actions taken. `in_sample` has the rates of a cross-validated model on
-    its own training rows. `overruled` are priors that these rows contradict.
+    conditional risk of the actions taken. `overruled` are priors that these rows contradict.
+
+    The `drifts` of a cross-validated model are kept for the rates of each tally, and for each
+    class's loss per case.
 
     Under `formulas`, `loss` has each cell's mean over the rows of its class, and the `amounts` have
-    what the actions of each tally really cost. `in_sample_means` is then each class's loss per case
-    on the training rows.
+    what the actions of each tally really cost.
 
     `by_action` is `tally` transposed, and `scored` keeps posteriors for the figures that judge
     those. `spent` is what was paid for measurements, and `spent_and_lost` adds the loss to that,
@@ -55,13 +62,14 @@ class Measures:
     tally_ignoring_loss: Confusion | None
     predicted_sums: Floats | None
     by_action: Confusion
-    in_sample: Floats | None = None
+    rate_drifts: Sequence[Floats] = ()
     training_counts: Floats | None = None
     overruled: Floats | None = None
     formulas: Loss | None = None
     amounts: Amounts | None = None
     amounts_ignoring_loss: Amounts | None = None
-    in_sample_means: Floats | None = None
+    loss_drifts: Sequence[Floats] = ()
+    drifts_ignoring_loss: Sequence[Floats] = ()
     assignment: Assignment | None = None
     unseen: Unseen = Unseen()  # noqa: RUF009  (it is never changed)
     scored: Scored | None = None
@@ -71,7 +79,7 @@ class Measures:
     @classmethod
     def of(cls, outcomes: Outcomes) -> Self:
         loss, truth, posteriors = outcomes.loss, outcomes.truth, outcomes.posteriors
-        losses, own, shape = outcomes.case_losses, outcomes.in_sample, loss.matrix.shape
+        losses, shape = outcomes.case_losses, loss.matrix.shape
 
         def counted(actions: Codes) -> Confusion:
             return Confusion.of(truth, actions, shape, outcomes.weights, outcomes.clusters)
@@ -81,10 +89,18 @@ class Measures:
                 return None
             return Amounts.of(truth, losses.for_actions(actions), outcomes.sizes, outcomes.clusters)
 
+        def drifts_of(tally: Confusion, taken: Callable[[Outcomes], Codes]) -> list[Floats]:
+            def rates(own: Outcomes) -> Floats:
+                if own is outcomes:
+                    return tally.rates
+                return Confusion.of(own.truth, taken(own), shape, own.weights).rates
+
+            return drifts(outcomes, rates)
+
         ignoring = predicted = None
         if posteriors is not None:
             if outcomes.assignment is None:  # it would not keep the limits
-                ignoring = _as_if_certain(outcomes, posteriors.argmax(axis=1))
+                ignoring = _as_if_certain(outcomes)
             taken = outcomes.actions
             costs = loss.matrix.T[taken] if losses is None else losses.for_actions(taken)
             risks = np.einsum("nk,nk->n", posteriors, costs)
@@ -96,21 +112,25 @@ class Measures:
             spent = Amounts.of(truth, paid, outcomes.sizes, outcomes.clusters)
             if outcomes.prices_are_losses:
                 spent_and_lost = Amounts.of(truth, paid + costs, outcomes.sizes, outcomes.clusters)
-        own_amounts = cls.of(own).amounts if own and losses else None
+        tally, ignored = counted(outcomes.actions), None if ignoring is None else counted(ignoring)
+        rate_drifts = drifts_of(tally, lambda own: own.actions)
         return cls(
             loss,
             outcomes.priors,
             outcomes.design,
-            counted(outcomes.actions),
-            None if ignoring is None else counted(ignoring),
+            tally,
+            ignored,
             predicted,
             Confusion.of(outcomes.actions, truth, shape[::-1], outcomes.weights, outcomes.clusters),
-            Confusion.of(own.truth, own.actions, shape, own.weights).rates if own else None,
+            rate_drifts,
             outcomes.training_counts,
             formulas=outcomes.formulas,
             amounts=priced(outcomes.actions),
             amounts_ignoring_loss=None if ignoring is None else priced(ignoring),
-            in_sample_means=None if own_amounts is None else own_amounts.means,
+            loss_drifts=drifts(outcomes, _class_losses)
+            if losses
+            else [(drift * loss.matrix).sum(axis=1) for drift in rate_drifts],
+            drifts_ignoring_loss=() if ignored is None else drifts_of(ignored, _as_if_certain),
             assignment=outcomes.assignment,
             unseen=outcomes.unseen,
             scored=Scored.of(outcomes),
@@ -167,7 +187,8 @@ class Measures:
         changed = "The mix of classes is neither that of the priors nor that of training."
         sampled = "The AUC, Brier score, log loss and slope are from a random sample of the rows."
         is_sample = self.scored is not None and self.scored.is_sample
-        remarks = self.design.remarks + self.unseen.sentences(self.classes)
+        remarks = self.design.remarks + [_UNSTEADY] * self._is_unsteady
+        remarks += self.unseen.sentences(self.classes)
         return remarks + [changed] * (self.overruled is not None) + [sampled] * is_sample
 
     @property
@@ -219,26 +240,27 @@ class Measures:
     @cached_property
     def rate_intervals(self) -> Floats:
         """Classes × actions × (low, high)."""
-        limits = self.tally.rate_intervals(self.inflation)
-        if self.in_sample is None:
-            return limits
-        drift = self.design.unlearnt * (self.in_sample - self.rates)
-        return (limits + np.stack([drift.clip(max=0), drift.clip(min=0)], axis=-1)).clip(0, 1)
+        return shares_reaching(self.tally.rate_intervals(self.inflation), self.rate_drifts)
+
+    @property
+    def refitted_rates(self) -> Floats:
+        """`rates`, moved by as much as the model of all the rows differs from its folds'."""
+        return (self.rates + sum(self.rate_drifts[1:])).clip(0, 1)
 
     @property
     def error(self) -> Estimate:
         """The share of cases that got another class's action. A rejected case is no error."""
-        return self._mean(self.tally, self.loss.mistakes.astype(float))
+        return self._mean(self.loss.mistakes.astype(float))
 
     @property
     def reject_rate(self) -> Estimate:
         """The share of cases that got an action which stands for no class."""
         rejected = np.broadcast_to(self.loss.abstentions.astype(float), self.confusion.shape)
-        return self._mean(self.tally, rejected)
+        return self._mean(rejected)
 
     @property
     def expected_loss(self) -> Estimate:
-        return self._loss(self.tally, self.amounts)
+        return self._loss(self.tally, self.amounts, self.loss_drifts)
 
     @property
     def total_loss(self) -> Estimate:
@@ -257,7 +279,7 @@ class Measures:
         if self.spent_and_lost is None:
             return self.expected_loss
         found = self.spent_and_lost.mean(self.tally, self.priors, self.inflation)
-        return reaching(found, self._drift(self.loss.matrix), -np.inf, np.inf)
+        return reaching(found, self._in_mix(self.loss_drifts), -np.inf, np.inf)
 
     @cached_property
     def forecasts(self) -> Forecasts | None:
@@ -284,15 +306,16 @@ class Measures:
     @property
     def predictive_values(self) -> Floats:
         """Classes × actions: each class's share of an action's cases; 0 if it has none."""
-        shares = self.class_mix[:, None] * self.rates
-        return shares / np.where(shares.any(axis=0), shares.sum(axis=0), 1)
+        return _predictive(self.class_mix, self.rates)
 
     @cached_property
     def predictive_intervals(self) -> Floats:
         """Classes × actions × (low, high)."""
         if self.priors is not None:
             return intervals_under(self.priors, self.rates, self.rate_intervals)
-        return self.by_action.rate_intervals(self.inflation).swapaxes(0, 1)
+        limits = self.by_action.rate_intervals(self.inflation).swapaxes(0, 1)
+        refitted = _predictive(self.class_mix, self.refitted_rates)
+        return shares_reaching(limits, [refitted - self.predictive_values])
 
     @property
     def action_order(self) -> list[int]:
@@ -314,8 +337,10 @@ class Measures:
 
     @property
     def loss_ignoring_costs(self) -> Estimate | None:
-        tally = self.tally_ignoring_loss
-        return None if tally is None else self._loss(tally, self.amounts_ignoring_loss)
+        if (tally := self.tally_ignoring_loss) is None:
+            return None
+        moves = [(drift * self.loss.matrix).sum(axis=1) for drift in self.drifts_ignoring_loss]
+        return self._loss(tally, self.amounts_ignoring_loss, moves)
 
     @property
     def baseline_action(self) -> Name:
@@ -330,25 +355,28 @@ class Measures:
     def method(self) -> str:
         return self.design.method
 
-    def _mean(self, tally: Confusion, values: Floats) -> Estimate:
-        found = tally.mean(values, self.priors, self.inflation)
-        return reaching(found, self._drift(values), values.min(), values.max())
+    def _mean(self, values: Floats) -> Estimate:
+        found = self.tally.mean(values, self.priors, self.inflation)
+        moves = self._in_mix([(drift * values).sum(axis=1) for drift in self.rate_drifts])
+        return reaching(found, moves, values.min(), values.max())
 
-    def _drift(self, values: Floats) -> float:
-        """A fold's model lacks some rows, so an interval reaches towards its training figure."""
-        if self.in_sample is None:
-            return 0.0
-        gaps = ((self.in_sample - self.rates) * values).sum(axis=1)
-        return self.design.unlearnt * float(self.class_mix @ gaps)
+    def _in_mix(self, by_class: Sequence[Floats]) -> list[float]:
+        return [float(self.class_mix @ figures) for figures in by_class]
 
-    def _loss(self, tally: Confusion, amounts: Amounts | None) -> Estimate:
-        if amounts is None or self.amounts is None:
-            return self._mean(tally, self.loss.matrix)
+    @property
+    def _is_unsteady(self) -> bool:
+        """Whether that alone takes a rate outside the interval that sampling would give it."""
+        if len(self.rate_drifts) < 2:
+            return False
+        low, high = np.moveaxis(self.tally.rate_intervals(self.inflation), -1, 0)
+        return bool(((self.refitted_rates < low) | (self.refitted_rates > high)).any())
+
+    def _loss(self, tally: Confusion, amounts: Amounts | None, moves: Sequence[Floats]) -> Estimate:
+        if amounts is None:
+            found = tally.mean(values := self.loss.matrix, self.priors, self.inflation)
+            return reaching(found, self._in_mix(moves), values.min(), values.max())
         found = amounts.mean(tally, self.priors, self.inflation)
-        if self.in_sample_means is None:
-            return found
-        gap = float(self.class_mix @ (self.in_sample_means - self.amounts.means))
-        return reaching(found, self.design.unlearnt * gap, -np.inf, np.inf)
+        return reaching(found, self._in_mix(moves), -np.inf, np.inf)
 
     def _mean_loss_with(self, other: Self) -> Loss:
         sizes = np.array([self.tally.sizes, other.tally.sizes])
@@ -392,8 +420,22 @@ class Measures:
         return differs(priors, rows) and differs(self.training_counts / trained, both)
 
 
-def _as_if_certain(outcomes: Outcomes, codes: Codes) -> Codes:
-    """The action that names each row's class, or else the one that costs that row least."""
+def _predictive(mix: Floats, rates: Floats) -> Floats:
+    shares = mix[:, None] * rates
+    return shares / np.where(shares.any(axis=0), shares.sum(axis=0), 1)
+
+
+def _class_losses(outcomes: Outcomes) -> Floats:
+    losses = outcomes.case_losses
+    assert losses is not None
+    return Amounts.of(
+        outcomes.truth, losses.for_actions(outcomes.actions), outcomes.sizes, None
+    ).means
+
+
+def _as_if_certain(outcomes: Outcomes) -> Codes:
+    """The action that names each row's likeliest class, or else the one that costs it least."""
+    codes = np.asarray(outcomes.posteriors).argmax(axis=1)
     if (losses := outcomes.case_losses) is None:
         return outcomes.loss.verdicts[codes]
     named = np.array(find_names(outcomes.loss.classes, outcomes.loss.actions))[codes]

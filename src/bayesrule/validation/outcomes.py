@@ -12,6 +12,7 @@ from bayesrule.base import foreign
 from bayesrule.base.acting import Checked
 from bayesrule.base.decider import NO_ALLOCATION, Decider
 from bayesrule.base.deciding import Deciding
+from bayesrule.base.estimator import Model
 from bayesrule.base.held_out import HeldOut
 from bayesrule.base.pricing import Pricing
 from bayesrule.base.scorer import read_cases
@@ -21,9 +22,11 @@ from bayesrule.data.errors import InputError, collect_notices, notify, numbered_
 from bayesrule.data.folds import (
     FOLDS,
     Folds,
+    also_testing,
     clusters_of,
     cross_fit,
     make_splits,
+    own_rows,
     point_out_untested,
     sample_rows,
 )
@@ -35,7 +38,14 @@ from bayesrule.decision.capacity import Assignment, Capacity, CapacityLike
 from bayesrule.decision.loss import Loss, LossLike
 from bayesrule.decision.overrule import UNKNOWN, leave_only, with_unknown
 from bayesrule.decision.varying import CaseLosses
-from bayesrule.validation.cross_fitting import MOST_IN_SAMPLE, fits_side_by_side, unlearnt_by
+from bayesrule.validation.cross_fitting import (
+    MOST_IN_SAMPLE,
+    MOST_RECORDED,
+    NO_ROWS,
+    fits_side_by_side,
+    is_steady,
+    unlearnt_by,
+)
 from bayesrule.validation.design import Design
 from bayesrule.validation.overlap import knows_its_rows, new_rows
 from bayesrule.validation.spending import Buyer
@@ -48,7 +58,8 @@ class Outcomes:
 
     Classes and actions are places in `loss`. `priors` is the class mix that the model was told to
     expect, if any. Rows with the same number in `clusters` are not independent.
-    `in_sample` is what a cross-validated model did with some of its own training rows.
+    `in_sample` is what a cross-validated model did with some of its own training rows, and
+    `in_folds` what the folds' models did with the same, as in `HeldOut`.
     `training_counts` is the weight of each class that a fitted model learnt from, if known.
     `decided_by` is the loss that the model minimises, or None if it keeps a limit on errors.
     Where the rows are priced by `formulas`, which read `costs`, `loss` has their means.
@@ -77,6 +88,7 @@ class Outcomes:
     spending: Floats | None = None
     prices_are_losses: bool = False
     has_detector: bool = False
+    in_folds: "Outcomes | None" = None
 
     @classmethod
     def of(
@@ -170,41 +182,56 @@ class Outcomes:
 
     @classmethod
     def cross_validated(
-        cls, model: BaseEstimator, cases: Cases, loss: LossLike | None, folds: Folds
+        cls,
+        model: BaseEstimator,
+        cases: Cases,
+        loss: LossLike | None,
+        folds: Folds,
+        whole: BaseEstimator | None = None,
     ) -> "Outcomes":
+        """`whole` is the model as fitted to all the cases, where the caller has that already."""
         if foreign.is_frozen(model):
             raise InputError(
                 "A frozen model cannot be fitted again, so it cannot be cross-validated. Test it "
                 "on new rows, without folds."
             )
-        learner, cases = foreign.learner_in(model), cases.spread()
+        learner, given, cases = foreign.learner_in(model), cases, cases.spread()
         splits = make_splits(cases, folds)
         point_out_untested(cases, splits)
+        if steady := is_steady(learner) and not (isinstance(model, Model) and model.picks_a_cut):
+            last = splits[-1].train
+            own = [NO_ROWS] * (len(splits) - 1) + [
+                last[sample_rows(cases.codes[last], MOST_IN_SAMPLE, 0)]
+            ]
+        else:
+            own = own_rows(cases, splits, MOST_RECORDED, None)
+        asked, is_own = also_testing(splits, own)
 
-        def fit(train: Codes) -> tuple[BaseEstimator, Outcomes | None]:
-            fitted = fitter(train)
-            if train is not splits[-1].train:
-                return fitted, None
-            own = cases.take(train)
-            with numbered_as(rows := sample_rows(own.codes, MOST_IN_SAMPLE, 0)):
-                return fitted, cls.scored(fitted, own.take(rows), loss)
-
-        def test(found: tuple[BaseEstimator, Outcomes | None], rows: Codes) -> Outcomes:
-            return replace(cls.scored(found[0], cases.take(rows), loss), in_sample=found[1])
+        def test(fitted: BaseEstimator, rows: Codes) -> Outcomes:
+            return cls.scored(fitted, cases.take(rows), loss)
 
         with numbered_as(cases.positions), collect_notices() as notices:
             fitter = foreign.fold_fitter(model, cases, splits)
-            parts = cross_fit(splits, fit, test, side_by_side=fits_side_by_side(learner, cases))
+            parts = cross_fit(asked, fitter, test, side_by_side=fits_side_by_side(learner, cases))
         for notice in sorted(notices):
             notify(notice)
+        found = cls.joined(parts)
+        in_sample, in_folds = found.take(np.flatnonzero(is_own)), None
+        if not steady:
+            with collect_notices():  # the folds have given them
+                with numbered_as(given.positions):
+                    whole = foreign.refitted(model, given.renumbered()) if whole is None else whole
+                in_sample, in_folds = test(whole, np.concatenate(own)), in_sample
         rows, clusters = np.concatenate([test for _, test in splits]), clusters_of(cases)
         order = np.argsort(rows, kind="stable")
         if clusters is None and (np.diff(rows[order]) == 0).any():  # a splitter repeats its tests
             clusters = np.arange(len(cases))
-        found, weights = cls.joined(parts), cases.given_weights
+        weights = cases.given_weights
         design = Design.of(cases, len(splits), is_verified=_is_unseen(learner, cases))
         return replace(
-            found.take(order),
+            found.take(np.flatnonzero(~is_own)[order]),
+            in_sample=in_sample,
+            in_folds=in_folds,
             rows=rows[order] if cases.positions is None else cases.positions[rows[order]],
             weights=None if weights is None else weights[rows[order]],
             clusters=None if clusters is None else clusters[rows[order]],
@@ -230,7 +257,12 @@ class Outcomes:
             record.clusters,
             Design(record.folds or None, unlearnt=record.unlearnt),
             None if record.in_sample is None else cls.recorded(decider, record.in_sample),
+            in_folds=None if record.in_folds is None else cls.recorded(decider, record.in_folds),
         )._priced(decider, record.costs)
+
+    @property
+    def unlearnt(self) -> float:
+        return self.design.unlearnt
 
     @property
     def sizes(self) -> Floats:
@@ -279,14 +311,15 @@ class Outcomes:
             sizes = np.bincount(self.truth, weights, len(mix))
             weights = weights * mix[self.truth] * sizes.sum() / sizes[self.truth]
         taken, assignment = limits.allocate_weighted(risks, weights)
-        in_sample = self.in_sample
-        if in_sample is not None:
-            shares = np.minimum(
-                (assignment.places + 1) / weights.sum() + 1 / len(in_sample.truth), 1
-            )
-            in_sample = in_sample.within(dict(zip(capacity, shares.tolist(), strict=True)), mix)
-        actions = _places(taken, own, self.loss)
-        return replace(self, actions=actions, assignment=assignment, in_sample=in_sample)
+
+        def alike(rows: Outcomes | None) -> Outcomes | None:
+            if rows is None:
+                return None
+            shares = np.minimum((assignment.places + 1) / weights.sum() + 1 / len(rows.truth), 1)
+            return rows.within(dict(zip(capacity, shares.tolist(), strict=True)), mix)
+
+        found = replace(self, actions=_places(taken, own, self.loss), assignment=assignment)
+        return replace(found, in_sample=alike(self.in_sample), in_folds=alike(self.in_folds))
 
     def _priced(self, decider: Decider, costs: Costs | None) -> "Outcomes":
         decided_by = decider.loss if decider.can_allocate else None

@@ -14,6 +14,7 @@ from bayesrule.data.types import Name, TableLike
 from bayesrule.decision.policy import write_posteriors
 from bayesrule.decision.priors import safe_log
 from bayesrule.validation.intervals import CONFIDENCE, Estimate, inflation_for
+from bayesrule.validation.reach import drifts
 
 _MOST_ROUNDS = 2000
 _GAP = 1e-10  # how far the mean log likelihood may end below its maximum
@@ -108,9 +109,8 @@ def _matched(found: Floats, record: HeldOut, scorer: Scorer, near: Floats) -> tu
     shares, means = solved(means.T), means.T
     noise = np.tensordot(shares**2, noises, 1) * (inflation_for(1) if record.folds else 1)
     reach = _reach(means, _covariance(found) + noise)
-    if record.in_sample is not None:  # the fitted model may part the classes better than a fold's
-        fitted = np.transpose([mean for mean, _ in by_class(record.in_sample)])
-        reach += np.abs(solved(means + record.unlearnt * (fitted - means)) - shares)
+    for drift in drifts(record, lambda own: np.transpose([mean for mean, _ in by_class(own)])):
+        reach += np.abs(solved(means + drift) - shares)
     return shares, reach
 
 

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 
 from bayesrule.base.decider import Decider, HasDecider
 from bayesrule.base.foreign import Chain
+from bayesrule.base.held_out import HeldOut
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError
 from bayesrule.data.folds import cross_fit, make_splits
@@ -28,9 +29,16 @@ def recorded_outcomes(model: BaseEstimator) -> Outcomes:
     def retuned(train: Codes) -> Decider:
         return rule.tuned_on(decider, record.take(train))
 
-    def taken(own: Decider, test: Codes) -> Codes:
-        return own.actions_on(record.take(test), np.random.default_rng(len(test)))
+    def taken(own: Decider, rows: HeldOut) -> Codes:
+        return own.actions_on(rows, np.random.default_rng(len(rows)))
 
-    for (_, test), found in zip(splits, cross_fit(splits, retuned, taken), strict=True):
-        actions[test] = found
-    return replace(outcomes, actions=actions)
+    deciders = cross_fit(splits, retuned, lambda own, _: own)
+    for own, (_, test) in zip(deciders, splits, strict=True):
+        actions[test] = taken(own, record.take(test))
+    outcomes = replace(outcomes, actions=actions)
+    if (seen := record.in_folds or record.in_sample) is None:
+        return outcomes
+    # The folds' policies take turns at the training rows, to show how the rule's own differs.
+    turns = np.arange(len(seen))
+    by_folds = np.array([taken(own, seen) for own in deciders])[turns % len(deciders), turns]
+    return replace(outcomes, in_folds=replace(Outcomes.recorded(decider, seen), actions=by_folds))

@@ -62,7 +62,13 @@ class Segments:
             sizes = np.bincount(truth, weights, len(priors))
             weights = outcomes.sizes * priors[truth] * sizes.sum() / sizes[truth]
         whole = replace(
-            outcomes, weights=weights, priors=None, in_sample=None, assignment=None, unseen=Unseen()
+            outcomes,
+            weights=weights,
+            priors=None,
+            in_sample=None,
+            in_folds=None,
+            assignment=None,
+            unseen=Unseen(),
         )
         order = np.argsort(self.codes % (len(self.names) + 1), kind="stable")
         order = order[whole.sizes[order] > 0]

@@ -105,6 +105,7 @@ RECORDS = {
             "is_series": FLAG,
             "unlearnt_share": NUMBER.at("unlearnt"),
             "in_sample": optional(record("HeldOut", "classes")),
+            "in_folds": optional(record("HeldOut", "classes")).added(None),
             "costs": optional(record("Costs", "rows")).added(None),
             "row_numbers": optional(integers("rows")).at("rows").added(None),
             "novelty_scores": optional(floats("rows")).at("novelty").added(None),

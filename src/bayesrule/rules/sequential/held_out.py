@@ -65,13 +65,15 @@ def refuse_unnamed_series(scorer: Scorer, cases: Cases) -> None:
 
 def without_priors(scorer: Scorer, record: HeldOut) -> HeldOut:
     logs = log_softmax(record.log_posteriors + scorer.to_likelihoods, axis=1)
-    return replace(record, log_posteriors=logs, in_sample=None)
+    own, folds = None, None
+    if record.in_sample and record.in_folds:
+        own, folds = (without_priors(scorer, rows) for rows in (record.in_sample, record.in_folds))
+    return replace(record, log_posteriors=logs, in_sample=own, in_folds=folds)
 
 
 def evidence_in(record: HeldOut) -> "Draws | Runs":
     """For a record `without_priors`."""
-    ratios, signs = np.diff(record.log_posteriors)[:, 0], 1 - 2 * record.codes
-    steps = np.clip(ratios * signs, -1e3, 1e3)  # up is towards the wrong decision
+    steps = _steps(record)
     members = [np.flatnonzero((record.codes == k) & ~np.isnan(steps)) for k in (0, 1)]
     if min(map(len, members)) < FEWEST_RATIOS:
         raise InputError(
@@ -89,14 +91,28 @@ def evidence_in(record: HeldOut) -> "Draws | Runs":
         first, second = (_Paths.of_groups(steps[rows], groups[rows], cap) for rows in members)
         return Runs((first, second), cap)
     first_draws, second_draws = ((steps[rows], record.weights[rows]) for rows in members)
-    return Draws((first_draws, second_draws))
+    if record.in_sample is None or record.in_folds is None:
+        return Draws((first_draws, second_draws))
+    own = record.in_sample
+    gaps = np.nan_to_num(_steps(own) - _steps(record.in_folds))
+    first_gap, second_gap = np.bincount(own.codes, own.weights * gaps, 2) / own.counts.clip(1e-300)
+    return Draws((first_draws, second_draws), (first_gap, second_gap))
+
+
+def _steps(record: HeldOut) -> Floats:
+    """Up is towards the wrong decision."""
+    return np.clip(np.diff(record.log_posteriors)[:, 0] * (1 - 2 * record.codes), -1e3, 1e3)
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """Each class's steps and their weights, as independent draws."""
+    """Each class's steps and their weights, as independent draws.
+
+    refit: how much higher each class's mean step is for the model than for those of its folds.
+    """
 
     samples: tuple[tuple[Floats, Floats], tuple[Floats, Floats]]
+    refit: Pair = (0.0, 0.0)
     cap = None
 
     def bounds(self, rates: Pair, classes: np.ndarray) -> Pair:
@@ -136,6 +152,7 @@ class Draws:
         mean, error = _mean_and_error(*self.samples[k])
         sureness = -mean / error if error else math.inf * (mean < 0)
         leaning = max(_LEAST_CAUTION, -math.log(rate) / max(sureness, 1e-9))
+        leaning += max(self._refit_errors[k], 0)
         if not leaning < 0.6 * sureness:
             raise InputError(
                 f"These rows cannot support {aim}: on held-out rows, the evidence does not clearly "
@@ -146,8 +163,13 @@ class Draws:
     @property
     def _in_doubt(self) -> tuple[Evidence, Evidence, Evidence]:
         """As it was found, and at the worse and the better end of a 95% interval."""
-        better = self._evidence(-_REACH, -_REACH, strays=0)
-        return self._evidence(0, 0), self._evidence(_REACH, _REACH), better
+        low, high = self._refit_errors.clip(max=0) - _REACH, self._refit_errors.clip(0) + _REACH
+        return self._evidence(0, 0), self._evidence(*high), self._evidence(low[0], low[1], strays=0)
+
+    @property
+    def _refit_errors(self) -> Floats:
+        """`refit` in standard errors."""
+        return np.divide(self.refit, [_mean_and_error(*own)[1] or math.inf for own in self.samples])
 
     def _evidence(self, first: float, second: float, strays: float = 0.5) -> Evidence:
         """Tilted by so many standard errors. Each class also gets half a row like the other's,
