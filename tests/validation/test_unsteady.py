@@ -61,10 +61,16 @@ def test_a_limit_set_on_a_trees_record_holds(trees):
     assert np.mean((low <= 1 - misses) & (1 - misses <= high)) >= 0.9
 
 
+def test_a_trees_power_is_its_own_and_not_that_of_its_folds():
+    rules = [br.NeymanPearson(TREE).fit(*cases(3000, seed)) for seed in range(DRAWS)]
+    assert np.mean([abs(rule.power_ - 1 + true_errors(rule)[1]) for rule in rules]) < 0.03
+
+
 def test_a_limit_that_no_leaf_can_keep_is_pointed_out(trees):
     with pytest.warns(br.Notice, match="flags nothing"):
         rule = br.NeymanPearson(trees[0], alpha=0.01).solve()
     assert not rule.decide(NEW).any()
+    assert rule.power_.low == 0
 
 
 def test_a_trees_predictive_values_and_segments_are_covered():

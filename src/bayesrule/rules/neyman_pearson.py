@@ -34,7 +34,7 @@ from bayesrule.rules.training import Training
 from bayesrule.streaming.sample import Sampling
 from bayesrule.theory.laws import law_of
 from bayesrule.validation.cross_fitting import joined
-from bayesrule.validation.figures import error_rates
+from bayesrule.validation.figures import error_rates, recorded_evaluation
 from bayesrule.validation.intervals import Estimate
 from bayesrule.validation.overlap import new_rows
 
@@ -123,12 +123,13 @@ class NeymanPearson(Rule):
             if self.decider_.null is None:
                 raise InputError("Every class has a limit, so see error_rates(rule).confusion.")
             other, record = 1 - self.decider_.null, self.decider_.record
-            if record is not None and not record.counts[other]:
+            if record is None:
+                return float(error_rates(self).confusion[other, other])
+            if not record.counts[other]:
                 raise InputError(f"No rows of class {quoted(self.classes_[other])} were held out.")
-            rates = error_rates(self)
-            limits = (limit[other, other] for limit in rates.confusion_interval)
-            power = float(rates.confusion[other, other])
-            return power if record is None else Estimate(power, *limits)
+            found = recorded_evaluation(self)
+            rates = found.refitted_rates if found.is_unsteady else found.rates
+            return Estimate(rates[other, other], *found.rate_intervals[other, other])
 
     @property
     def picks_a_cut(self) -> bool:

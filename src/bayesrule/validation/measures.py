@@ -95,7 +95,11 @@ class Measures:
                     return tally.rates
                 return Confusion.of(own.truth, taken(own), shape, own.weights).rates
 
-            return drifts(outcomes, rates)
+            found = drifts(outcomes, rates)
+            if outcomes.in_sample and outcomes.in_folds:  # an action never taken has no rate
+                is_idle = np.bincount(taken(outcomes.in_sample), minlength=shape[1]) == 0
+                found[1] = np.where(is_idle, -tally.rates, found[1])
+            return found
 
         ignoring = predicted = None
         if posteriors is not None:
@@ -187,7 +191,7 @@ class Measures:
         changed = "The mix of classes is neither that of the priors nor that of training."
         sampled = "The AUC, Brier score, log loss and slope are from a random sample of the rows."
         is_sample = self.scored is not None and self.scored.is_sample
-        remarks = self.design.remarks + [_UNSTEADY] * self._is_unsteady
+        remarks = self.design.remarks + [_UNSTEADY] * self.is_unsteady
         remarks += self.unseen.sentences(self.classes)
         return remarks + [changed] * (self.overruled is not None) + [sampled] * is_sample
 
@@ -364,8 +368,8 @@ class Measures:
         return [float(self.class_mix @ figures) for figures in by_class]
 
     @property
-    def _is_unsteady(self) -> bool:
-        """Whether that alone takes a rate outside the interval that sampling would give it."""
+    def is_unsteady(self) -> bool:
+        """Whether `refitted_rates` lie outside the intervals that sampling would give `rates`."""
         if len(self.rate_drifts) < 2:
             return False
         low, high = np.moveaxis(self.tally.rate_intervals(self.inflation), -1, 0)
