@@ -46,7 +46,7 @@ def test_the_best_cut_is_that_of_a_plain_search(depth, seed):
         assert_close([gains[j], plain[cuts[j]]], max(plain))
 
 
-@pytest.mark.parametrize(("classes", "by_class"), [(2, False), (5, False), (5, True)])
+@pytest.mark.parametrize(("classes", "by_class"), [(2, False), (5, True), (7, False), (35, True)])
 def test_the_kept_trees_give_the_scores_that_training_reached(classes, by_class):
     X, y = blobs(3000, 6, classes)
     frame = pl.DataFrame(np.where(X > 2, np.nan, X)).with_columns(

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
@@ -27,7 +27,7 @@ def listed(names: Iterable[object]) -> str:
 def folded(name: object) -> str:
     """A name without regard to case, spacing, the form of its accents or a trailing '.0'."""
     text = "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text) if "." in text else text
 
 
 def find_names(wanted: Iterable[Name], known: Iterable[Name]) -> list[int]:
@@ -38,12 +38,12 @@ def find_names(wanted: Iterable[Name], known: Iterable[Name]) -> list[int]:
     for key in keys:
         if -1 not in places:
             break
-        index = defaultdict(list)
-        for place, name in enumerate(known):
-            index[key(name)].append(place)
-        for i, name in enumerate(wanted):
-            if places[i] < 0 and len(found := index[key(name)]) == 1:
-                places[i] = found[0]
+        spelt = list(map(key, known))
+        index = dict(zip(spelt, range(len(spelt)), strict=True))
+        if len(index) < len(spelt):
+            index |= {name: -1 for name, count in Counter(spelt).items() if count > 1}
+        pairs = zip(wanted, places, strict=True)
+        places = [index.get(key(name), -1) if place < 0 else place for name, place in pairs]
     return places
 
 

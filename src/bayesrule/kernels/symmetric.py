@@ -27,6 +27,7 @@ from bayesrule.kernels.lanes import WIDTH, item, load, maximum, spread, store, s
 Bins = Annotated[NDArray[np.uint8], types.Array(types.uint8, 2, "C", readonly=True)]
 Leaves = Annotated[NDArray[np.uint16], types.uint16[::1]]
 _ABREAST, _TREES = 1024, 4  # rows and trees whose leaves are found before any is looked up
+_TOGETHER = 8
 _LOW = 2**32 - 1
 
 
@@ -81,6 +82,33 @@ def add_trees(
                 for i in range(count):
                     pair = item(v0, leaves[0, i]) + item(v1, leaves[1, i])
                     out[i] += pair + (item(v2, leaves[2, i]) + item(v3, leaves[3, i]))
+
+
+@kernel
+def add_trees_by_leaf(
+    bins: Bins,
+    starts: Indices,
+    columns: Indices,
+    cuts: Indices,
+    first_leaves: Indices,
+    values: Matrix,
+    scores: OutMatrix,
+) -> None:
+    """As `add_trees`, for values[leaf, class] and scores[row, class] padded to whole lanes."""
+    leaves, trees = np.empty((_TOGETHER, _ABREAST), np.uint16), len(starts) - 1
+    for first in range(0, len(scores), _ABREAST):
+        count = min(_ABREAST, len(scores) - first)
+        for t in range(0, trees, _TOGETHER):
+            offsets = first_leaves[t : min(t + _TOGETHER, trees)]
+            for u in range(len(offsets)):
+                a, b = starts[t + u], starts[t + u + 1]
+                _find_leaves(bins, first, columns[a:b], cuts[a:b], leaves[u, :count])
+            for k in range(0, scores.shape[1], WIDTH):
+                for i in range(count):
+                    total = load(scores, (first + i, k))
+                    for u in range(len(offsets)):
+                        total += load(values, (item(offsets, u) + item(leaves, (u, i)), k))
+                    store(scores, (first + i, k), total)
 
 
 @kernel

@@ -33,12 +33,21 @@ def pack_panels(matrix: NDArray[np.float64], height: int = PANEL) -> NDArray[np.
     return np.ascontiguousarray(wide.reshape(*batch, -1, height, inputs).swapaxes(-1, -2))
 
 
-@inline
-def scratch(rows: int, columns: int) -> OutMatrix:
+def _aligned(rows: int, columns: int) -> OutMatrix:
     """An uninitialised matrix that starts on a cache line."""
     memory = np.empty(rows * columns + 8)
     skip = -np.intp(memory.ctypes.data) % 64 // 8
     return memory[skip : skip + rows * columns].reshape((rows, columns))
+
+
+scratch = inline(_aligned)
+
+
+def aligned(values: Matrix) -> OutMatrix:
+    """A copy that starts on a cache line, since a load that spans two takes twice as long."""
+    copy = _aligned(*values.shape)
+    copy[:] = values
+    return copy
 
 
 @inline

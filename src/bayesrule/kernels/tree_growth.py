@@ -21,7 +21,7 @@ from bayesrule.kernels.compiler import (
     inline,
     kernel,
 )
-from bayesrule.kernels.lanes import item
+from bayesrule.kernels.lanes import WIDTH, item, load, lowest_bit, mask_bits
 
 Bytes = Annotated[NDArray[np.uint8], types.uint8[:, ::1]]
 Records = Annotated[NDArray[np.intp], types.intp[:, ::1]]
@@ -46,14 +46,17 @@ def bin_rows(X: Rows, edges: Matrix, first: int, bins: Bytes) -> None:
         for j in range(X.shape[1]):
             for r in range(count):
                 places[r] = 0
-            for power in range(7, -1, -1):  # all the searches in step, so that they overlap
-                step = np.uintp(1 << power)
-                for r in range(count):
+            span = GAP + 1
+            while span > WIDTH:  # all the searches in step, so that they overlap
+                span >>= 1
+                step = np.uintp(span)
+                for r in range(count if item(edges, (j, span - 1)) < np.inf else 0):
                     edge = item(edges, (j, places[r] + step - np.uintp(1)))
                     places[r] += step * np.uintp(edge < item(X, (start + r, j)))
             for r in range(count):
-                missing = np.isnan(item(X, (start + r, j)))
-                bins[j, np.uintp(first + start + r)] = GAP if missing else places[r]
+                value = item(X, (start + r, j))
+                below = np.uintp(lowest_bit(mask_bits(load(edges, (j, places[r])) >= value)))
+                bins[j, np.uintp(first + start + r)] = GAP if np.isnan(value) else places[r] + below
 
 
 @inline

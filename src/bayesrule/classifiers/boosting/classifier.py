@@ -11,7 +11,11 @@ from bayesrule.classifiers.boosting.features import Features
 from bayesrule.data.cases import Cases
 from bayesrule.data.levels import Codes
 from bayesrule.data.table import Floats
-from bayesrule.kernels.symmetric import add_trees
+from bayesrule.kernels.lanes import WIDTH
+from bayesrule.kernels.symmetric import add_trees, add_trees_by_leaf
+from bayesrule.kernels.tiles import aligned, padded
+
+_MANY_CLASSES = 6  # from here, a leaf's values are quicker added as one vector
 
 
 class SymmetricTrees(Classifier):
@@ -45,16 +49,23 @@ class SymmetricTrees(Classifier):
         """The first tree takes the starting scores into its leaves."""
         asked = np.concatenate([tree.features for tree in trees])
         used, self.level_features_ = np.unique(asked, return_inverse=True)
-        self.features_ = features.select(used)
         self.depths_ = np.array([len(tree.cuts) for tree in trees])
-        self.level_cuts_ = np.concatenate([tree.cuts for tree in trees])
+        cuts = np.concatenate([tree.cuts for tree in trees])
+        self.features_, self.level_cuts_ = features.select(used).with_only(
+            self.level_features_, cuts
+        )
         first, *rest = (tree.values for tree in trees)
         self.leaf_values_ = np.hstack([first + start[:, None], *rest])
 
     def log_scores(self, block: Floats) -> Floats:
-        scores, (starts, first_leaves) = np.zeros((len(self.classes_), len(block))), self._places
-        levels = starts, self.level_features_, self.level_cuts_
-        add_trees(self.features_.bins(block), *levels, first_leaves, self.leaf_values_, scores[1:])
+        classes, (starts, first_leaves) = len(self.classes_), self._places
+        trees = self.features_.bins(block), starts, self.level_features_, self.level_cuts_
+        if classes >= _MANY_CLASSES:
+            scores = aligned(np.zeros((len(block), self._by_leaf.shape[1])))
+            add_trees_by_leaf(*trees, first_leaves, self._by_leaf, scores)
+            return scores[:, :classes]
+        scores = np.zeros((classes, len(block)))
+        add_trees(*trees, first_leaves, self.leaf_values_, scores[1:])
         return scores.T
 
     def row_cost(self) -> float:
@@ -63,3 +74,8 @@ class SymmetricTrees(Classifier):
     @cached_property
     def _places(self) -> tuple[Codes, Codes]:
         return np.cumsum([0, *self.depths_]), np.cumsum([0, *(1 << self.depths_)])
+
+    @cached_property
+    def _by_leaf(self) -> Floats:
+        spare = padded(len(self.classes_), WIDTH) - len(self.classes_)
+        return aligned(np.pad(self.leaf_values_.T, [(0, 0), (1, spare)]))

@@ -15,6 +15,7 @@ from bayesrule.data.folds import FOLDS, periods
 from bayesrule.data.levels import Codes
 from bayesrule.data.table import Floats
 from bayesrule.kernels.threads import thread_map
+from bayesrule.kernels.tiles import aligned
 from bayesrule.kernels.tree_growth import GAP, bin_rows
 
 Bytes = NDArray[np.uint8]
@@ -81,7 +82,7 @@ class Features:
         bins = np.empty((len(self), len(block)), np.uint8)
         is_all = np.array_equal(self.columns, np.arange(block.shape[1]))
         numbers = block if is_all else block[:, self.columns]
-        bin_rows(numbers, self.edges, 0, bins)
+        bin_rows(numbers, self._aligned_edges, 0, bins)
         self._place_gaps(bins[: len(self.columns)])
         for encoding, start in zip(self.encodings, self._starts, strict=False):
             bins[start : start + len(encoding.table)] = encoding.table[:, encoding.cells(block)]
@@ -97,6 +98,24 @@ class Features:
                 encodings.append(replace(encoding, table=encoding.table[own - start]))
         kept = self.columns[numbers], self.edges[numbers], self.gap_bins[numbers]
         return Features(*kept, tuple(encodings))
+
+    def with_only(self, features: Codes, cuts: Codes) -> tuple["Features", Codes]:
+        """With just the numbers' edges at these cuts, since fewer are quicker to search; and the
+        cuts in the new bins.
+        """
+        is_number = features < len(self.columns)
+        asked = np.zeros(self.edges.shape, bool)
+        asked[features[is_number], cuts[is_number]] = True
+        merged = np.cumsum(asked, axis=1) - asked  # each old bin's new one
+        edges = np.sort(np.where(asked, self.edges, np.inf), axis=1)
+        gap_bins = merged[np.arange(len(merged)), self.gap_bins].astype(np.uint8)
+        cuts = cuts.copy()
+        cuts[is_number] = merged[features[is_number], cuts[is_number]]
+        return replace(self, edges=edges, gap_bins=gap_bins), cuts
+
+    @cached_property
+    def _aligned_edges(self) -> Floats:
+        return aligned(self.edges)
 
     @cached_property
     def _starts(self) -> list[int]:
