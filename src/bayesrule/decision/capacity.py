@@ -26,7 +26,7 @@ class Allocation:
     """The actions of least total risk that keep within the limits.
 
     decisions: each row's action, by name.
-    risk: the total of their conditional risks.
+    risk: the total of their conditional risks, which is the model's forecast and is not measured.
     places, used: for each limited action, the places that it has and those that were filled.
     prices: for each limited action, how far one more place would lower `risk`.
     """
@@ -46,7 +46,8 @@ class Allocation:
 
 def total_sentence(risk: float, rows: int) -> str:
     kind, each = "gain" if risk < 0 else "loss", f", {abs(risk) / max(rows, 1):.4g} a case"
-    return f"{rows:,} cases; expected {kind} {total_text(abs(risk))} in all{each}"
+    forecast = f"the model forecasts a {kind} of {total_text(abs(risk))} in all{each}"
+    return f"{rows:,} cases; {forecast}, which evaluate can check"
 
 
 def place_sentences(
