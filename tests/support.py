@@ -66,3 +66,7 @@ def blobs(rows=120, features=3, classes=3, seed=0):
 def run_python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def need_column_transformer_on_polars():
+    pytest.importorskip("sklearn", "1.9", "Its ColumnTransformer fails on Polars 2's frames.")

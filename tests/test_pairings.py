@@ -22,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder
 import bayesrule as br
 from tests import pairings
 from tests.pairings import LOSS, RULES, answers, mixed_table
+from tests.support import need_column_transformer_on_polars
 
 CLASSIFIERS = pairings.CLASSIFIERS | {
     "score": br.ScoreClassifier({"bad": "width"}),
@@ -74,6 +75,8 @@ def streamed(X, y, columns):
 
 @pytest.mark.parametrize(("classifier", "rule", "circumstance"), PAIRS)
 def test_pairing(classifier, rule, circumstance, data, tmp_path):
+    if classifier == "foreign":
+        need_column_transformer_on_polars()
     X, y, new, truth = data
     old, later = (
         {name: column[rows] for name, column in CIRCUMSTANCES[circumstance].items()}

@@ -4,8 +4,10 @@ SCRIPT = """
 import sys
 from bayesrule.cli.startup import import_scikit_learn
 import_scikit_learn()
+# Before 1.8, scikit-learn imports the optimisers itself.
+unused = {"pandas", "scipy.stats"} | ({"scipy.optimize"} - {*sys.modules})
 import bayesrule.cli.job, bayesrule.io.decisions
-print(sorted({"sklearn", "pandas", "scipy.stats", "scipy.optimize"} & {*sys.modules}))
+print(sorted({"sklearn", *unused} & {*sys.modules}))
 import pandas, scipy.stats
 from sklearn.metrics import roc_auc_score
 print(scipy.stats.norm.cdf(0), roc_auc_score(pandas.Series([0, 1]), [0.2, 0.7]))

@@ -22,7 +22,13 @@ from bayesrule.classifiers.boosting.classifier import SymmetricTrees
 from bayesrule.classifiers.tree.ensembles import BoostedTrees
 from bayesrule.data.background import Background
 from bayesrule.data.cases import Cases
-from tests.support import assert_close, blobs, public_file, public_table
+from tests.support import (
+    assert_close,
+    blobs,
+    need_column_transformer_on_polars,
+    public_file,
+    public_table,
+)
 
 
 def brute_force(rule, rows, background):
@@ -126,7 +132,7 @@ def test_a_row_is_explained_alike_in_any_batch(classifier):
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_pipeline_is_explained_by_the_users_own_columns(library):
     if library is pl:
-        pytest.importorskip("sklearn", "1.7", "Its ColumnTransformer fails on Polars frames.")
+        need_column_transformer_on_polars()
     X, y = loans(library=library)
     steps = make_column_transformer((OneHotEncoder(), ["home"]), (StandardScaler(), ["debt"]))
     rule = br.MinimumRisk(make_pipeline(steps, LogisticRegression())).fit(X, y)
