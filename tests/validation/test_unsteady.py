@@ -1,19 +1,24 @@
 """A tree or a tuned threshold changes from fit to fit, so its folds do not speak for it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import bayesrule as br
 from bayesrule.rules.order_statistic import Limit
+from bayesrule.rules.sequential.held_out import evidence_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrule.Notice")
 MISS = [[0, 1], [5, 0]]
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 LINEAR = br.BayesClassifier(br.Gaussian(shared=True))
+MIXTURE = br.BayesClassifier(br.Mixture(3))
 DRAWS = 30
 
 
@@ -135,3 +140,56 @@ def test_a_cut_follows_a_model_whose_scores_have_risen(seed, rise):
     moved = limit.cut_after_refit(cut, scores, folds + rise, folds, weights)
     assert moved == pytest.approx(cut + rise, abs=0.3)
     assert moved >= cut
+
+
+def skewed(rows, seed):
+    X, y = cases(rows, seed)
+    return np.exp(X), y
+
+
+def test_a_mixtures_sequential_error_rates_are_covered():
+    found, rng = [], np.random.default_rng(0)
+    for seed in range(12):
+        test = br.SPRT(MIXTURE).fit(*skewed(3000, seed))
+        stated = test.operating_characteristic()
+        for k, rate in enumerate((stated.alpha, stated.beta)):
+            streams = rng.choice(np.exp(NEW[k == TRUTH]), (4000, 40))
+            found.append(
+                rate.low <= np.mean(test.run_many(streams).decisions == 1 - k) <= rate.high
+            )
+    assert np.mean(found) >= 0.9
+
+
+def with_bolder_model(rule, boldness):
+    """As if the model of all the rows had log ratios so many times those of its folds."""
+    record = rule.record_
+    own = replace(record.in_folds, log_posteriors=boldness * record.in_folds.log_posteriors)
+    return evidence_in(replace(record, in_sample=own))
+
+
+def test_sequential_limits_follow_a_model_that_is_bolder_than_its_folds():
+    test = br.SPRT(MIXTURE).fit(*skewed(3000, 0))
+    same, bold = with_bolder_model(test, 1), with_bolder_model(test, 1.3)
+    bounds = [known.bounds((0.01, 0.01), test.classes_) for known in (same, bold)]
+    assert np.divide(*bounds[::-1]) == pytest.approx([1.3, 1.3], abs=0.12)
+    thresholds = [known.threshold(1000, 0, test.classes_) for known in (same, bold)]
+    assert thresholds[1] / thresholds[0] == pytest.approx(1.3, abs=0.12)
+    runs = same.run_lengths(thresholds[0] / 1.3, 0), bold.run_lengths(thresholds[0], 0)
+    assert runs[1].mean_run_length.low < runs[0].mean_run_length < runs[1].mean_run_length
+
+
+def test_memorised_rows_do_not_move_the_sequential_bounds():
+    test = br.SPRT(ExtraTreesClassifier(30, random_state=0)).fit(*cases(1000, 0))
+    same, bold = (with_bolder_model(test, boldness) for boldness in (1, 1.3))
+    bounds = [known.bounds((0.05, 0.05), test.classes_) for known in (same, bold)]
+    assert bounds[1] == pytest.approx(bounds[0], rel=0.1)
+
+
+def test_a_mixtures_rates_are_covered_when_it_measures_feature_by_feature():
+    found, new, truth = [], np.exp(NEW[:4000]), TRUTH[:4000]
+    for seed in range(10):
+        rule = br.SequentialClassifier(MIXTURE, order=range(5)).fit(*skewed(3000, seed))
+        errors = np.bincount(truth, rule.decide(new) != truth) / np.bincount(truth)
+        low, high = (limits[[0, 1], [1, 0]] for limits in br.error_rates(rule).confusion_interval)
+        found.append((low <= errors) & (errors <= high))
+    assert np.mean(found) >= 0.9

@@ -118,8 +118,9 @@ class SequentialClassifier(Rule):
         scorer = calibrated(scorer, rehearsal.part_measured(plain.rankings[0]), self.calibrate)[0]
         base = self._base(scorer)
         margins, record = rehearsal.played(plain.with_terms(base, plain.margins), rates)
-        decider = _deciding(plain.with_terms(base, margins))
-        return replace(decider, record=record, fingerprint=training.rule_fingerprint)
+        measurer = plain.with_terms(base, margins)
+        record = rehearsal.with_in_sample(measurer, record)
+        return replace(_deciding(measurer), record=record, fingerprint=training.rule_fingerprint)
 
     def set_on_record(self, source: Decider, record: HeldOut) -> Decider:
         if self.needs_densities:

@@ -1,7 +1,9 @@
 """What held-out log ratios show of how a learnt model's sequential test will fare."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import gammaincinv, log_softmax
@@ -11,6 +13,7 @@ from bayesrule.base.scorer import Scorer
 from bayesrule.data.cases import Cases
 from bayesrule.data.errors import InputError
 from bayesrule.data.inputs import take_rows
+from bayesrule.data.levels import Codes
 from bayesrule.data.names import quoted
 from bayesrule.data.table import Floats
 from bayesrule.decision.priors import safe_log
@@ -26,7 +29,10 @@ _PLAINLY = 0.2  # a lag-one correlation that raises a test's errors by half
 _SURE = 4  # standard errors
 _LEAST_CAUTION = 0.8  # standard errors by which the bounds allow for the rows having been lucky
 _REACH = 2.8  # a 95% interval, in standard errors, when the folds' errors are correlated
+_TRIFLE = 0.1  # of a held-out rate: on rows that were memorised, rates far below it tell nothing
 _MOST_CELLS, _MOST_CHECKED = 2**21, 5000
+
+Rates = Callable[[Evidence], Pair]
 
 
 def ordered_for_runs(cases: Cases) -> Cases:
@@ -74,7 +80,7 @@ def without_priors(scorer: Scorer, record: HeldOut) -> HeldOut:
 def evidence_in(record: HeldOut) -> "Draws | Runs":
     """For a record `without_priors`."""
     steps = _steps(record)
-    members = [np.flatnonzero((record.codes == k) & ~np.isnan(steps)) for k in (0, 1)]
+    members = _members(record, steps)
     if min(map(len, members)) < FEWEST_RATIOS:
         raise InputError(
             f"A model that is learnt needs {FEWEST_RATIOS} rows of each class to show how often it "
@@ -90,13 +96,16 @@ def evidence_in(record: HeldOut) -> "Draws | Runs":
         cap = int(np.quantile(np.unique(groups * 2 + record.codes, return_counts=True)[1], 0.9))
         first, second = (_Paths.of_groups(steps[rows], groups[rows], cap) for rows in members)
         return Runs((first, second), cap)
-    first_draws, second_draws = ((steps[rows], record.weights[rows]) for rows in members)
+    draws = Draws.of(steps, record.weights, members)
     if record.in_sample is None or record.in_folds is None:
-        return Draws((first_draws, second_draws))
-    own = record.in_sample
-    gaps = np.nan_to_num(_steps(own) - _steps(record.in_folds))
-    first_gap, second_gap = np.bincount(own.codes, own.weights * gaps, 2) / own.counts.clip(1e-300)
-    return Draws((first_draws, second_draws), (first_gap, second_gap))
+        return draws
+    own, folds = _steps(record.in_sample), _steps(record.in_folds)
+    seen = _members(record.in_sample, own + folds)
+    refit = (
+        Draws.of(own, record.in_sample.weights, seen),
+        Draws.of(folds, record.in_sample.weights, seen),
+    )
+    return replace(draws, refit=refit)
 
 
 def _steps(record: HeldOut) -> Floats:
@@ -104,44 +113,80 @@ def _steps(record: HeldOut) -> Floats:
     return np.clip(np.diff(record.log_posteriors)[:, 0] * (1 - 2 * record.codes), -1e3, 1e3)
 
 
+def _members(record: HeldOut, steps: Floats) -> list[Codes]:
+    return [np.flatnonzero((record.codes == k) & ~np.isnan(steps)) for k in (0, 1)]
+
+
 @dataclass(frozen=True, eq=False)
 class Draws:
     """Each class's steps and their weights, as independent draws.
 
-    refit: how much higher each class's mean step is for the model than for those of its folds.
+    refit: the steps of some training rows under the model, and under its folds' models.
     """
 
     samples: tuple[tuple[Floats, Floats], tuple[Floats, Floats]]
-    refit: Pair = (0.0, 0.0)
+    refit: "tuple[Draws, Draws] | None" = None
     cap = None
+
+    @classmethod
+    def of(cls, steps: Floats, weights: Floats, members: list[Codes]) -> "Draws":
+        first, second = ((steps[rows], weights[rows]) for rows in members)
+        return cls((first, second))
 
     def bounds(self, rates: Pair, classes: np.ndarray) -> Pair:
         leanings = [
             self._leaning(k, rate, f"an error rate of {rate:g} on class {quoted(classes[k])}")
             for k, rate in enumerate(rates)
         ]
-        return operating.exact_bounds(self._evidence(*leanings), *rates)
+        evidence = self._evidence(*leanings)
+        bounds = operating.exact_bounds(evidence, *rates)
+        worse = self._factors(partial(operating.error_rates, bounds=bounds)).clip(min=1)
+        return operating.exact_bounds(evidence, *(rates / worse)) if worse.max() > 1 else bounds
 
     def threshold(self, run_length: float, null: int, classes: np.ndarray) -> float:
         aim = f"{run_length:g} observations of class {quoted(classes[null])} between false alarms"
         leaning = self._leaning(null, 1 / run_length, aim)
-        return watching.threshold_for(self._evidence(leaning, leaning), null, run_length)
+        threshold_for = partial(watching.threshold_for, self._evidence(leaning, leaning), null)
+        threshold = threshold_for(run_length)
+        worse = self._factors(partial(_alarm_rates, threshold, null))[0]
+        return threshold_for(run_length * worse) if worse > 1 else threshold
 
     def run_lengths(self, threshold: float, null: int) -> RunLengths:
-        found, worse, better = (watching.run_lengths(e, null, threshold) for e in self._in_doubt)
-        return RunLengths(
-            _estimate(found.mean_run_length, worse.mean_run_length, better.mean_run_length),
-            _estimate(found.mean_delay, better.mean_delay, worse.mean_delay),
-            "held-out log ratios",
-        )
+        rates_of = partial(_alarm_rates, threshold, null)
+        low, high = self._limits(rates_of)
+        with np.errstate(divide="ignore"):
+            lengths = 1 / np.array([rates_of(self._evidence(0, 0)), high, low])
+        runs, delay = map(_estimate, *lengths)
+        return RunLengths(runs, delay, "held-out log ratios")
 
     def characteristic(self, bounds: Pair, rates: Pair, cap: int | None) -> OperatingCharacteristic:
-        found, high, low = (
-            operating.operating_characteristic(evidence, bounds, rates, cap)
-            for evidence in self._in_doubt
-        )
-        intervals = (low.alpha, high.alpha), (low.beta, high.beta)
-        return _within(replace(found, method="held-out log ratios"), *intervals)
+        found = operating.operating_characteristic(self._evidence(0, 0), bounds, rates, cap)
+        limits = self._limits(partial(operating.error_rates, bounds=bounds, cap=cap))
+        return _within(replace(found, method="held-out log ratios"), *limits)
+
+    def _limits(self, rates_of: Rates) -> tuple[Floats, Floats]:
+        """Of 95% intervals, which reach on as far as the model differs from its folds'."""
+        first, second = _REACH * np.hypot(1, self._unsteadiness)
+        doubts = self._evidence(first, second), self._evidence(-first, -second, strays=0)
+        (low, high), factors = np.sort([*map(rates_of, doubts)], axis=0), self._factors(rates_of)
+        return low * factors.clip(max=1), (high * factors.clip(min=1)).clip(max=1)
+
+    def _factors(self, rates_of: Rates) -> Floats:
+        """The model's rates over its folds', on the same training rows."""
+        if self.refit is None:
+            return np.ones(2)
+        found, own, folds = (rates_of(draws._evidence(0, 0)) for draws in (self, *self.refit))
+        trifle = _TRIFLE * np.array(found) + 1e-300
+        return (own + trifle) / (folds + trifle)
+
+    @property
+    def _unsteadiness(self) -> Floats:
+        """The noise in that comparison, over the noise of the held-out rows."""
+        if self.refit is None:
+            return np.zeros(2)
+        pairs = zip(*(draws.samples for draws in self.refit), strict=True)
+        gaps = [_mean_and_error(own - folds, weights)[1] for (own, weights), (folds, _) in pairs]
+        return np.divide(gaps, [_mean_and_error(*own)[1] or math.inf for own in self.samples])
 
     def _leaning(self, k: int, rate: float, aim: str) -> float:
         """How far a class's steps must lean the wrong way, for what the rows leave in doubt.
@@ -152,24 +197,12 @@ class Draws:
         mean, error = _mean_and_error(*self.samples[k])
         sureness = -mean / error if error else math.inf * (mean < 0)
         leaning = max(_LEAST_CAUTION, -math.log(rate) / max(sureness, 1e-9))
-        leaning += max(self._refit_errors[k], 0)
         if not leaning < 0.6 * sureness:
             raise InputError(
                 f"These rows cannot support {aim}: on held-out rows, the evidence does not clearly "
                 "favour the right class. Add rows, try another model, or allow more errors."
             )
         return leaning
-
-    @property
-    def _in_doubt(self) -> tuple[Evidence, Evidence, Evidence]:
-        """As it was found, and at the worse and the better end of a 95% interval."""
-        low, high = self._refit_errors.clip(max=0) - _REACH, self._refit_errors.clip(0) + _REACH
-        return self._evidence(0, 0), self._evidence(*high), self._evidence(low[0], low[1], strays=0)
-
-    @property
-    def _refit_errors(self) -> Floats:
-        """`refit` in standard errors."""
-        return np.divide(self.refit, [_mean_and_error(*own)[1] or math.inf for own in self.samples])
 
     def _evidence(self, first: float, second: float, strays: float = 0.5) -> Evidence:
         """Tilted by so many standard errors. Each class also gets half a row like the other's,
@@ -267,7 +300,7 @@ class Runs:
         found = OperatingCharacteristic(
             wrong[0], wrong[1], tuple(steps), tuple(undecided), None, "held-out runs", 0
         )
-        return _within(found, (low[0], high[0]), (low[1], high[1]))
+        return _within(found, low, high)
 
     def threshold(self, run_length: float, null: int, classes: np.ndarray) -> float:
         """The least that raises few enough alarms on the real stream, counting one more, and
@@ -304,8 +337,14 @@ def _estimate(value: float, low: float, high: float) -> Estimate:
     return Estimate(value, min(low, value), max(high, value))
 
 
-def _within(found: OperatingCharacteristic, first: Pair, second: Pair) -> OperatingCharacteristic:
-    alpha, beta = _estimate(found.alpha, *first), _estimate(found.beta, *second)
+def _alarm_rates(threshold: float, null: int, evidence: Evidence) -> Pair:
+    """Alarms per observation, before a change and after it."""
+    found = watching.run_lengths(evidence, null, threshold)
+    return 1 / found.mean_run_length, 1 / found.mean_delay
+
+
+def _within(found: OperatingCharacteristic, low: Floats, high: Floats) -> OperatingCharacteristic:
+    alpha, beta = map(_estimate, (found.alpha, found.beta), low, high)
     tolerance = max(max(rate - rate.low, rate.high - rate) for rate in (alpha, beta))
     return replace(found, alpha=alpha, beta=beta, tolerance=tolerance)
 

@@ -18,6 +18,7 @@ from bayesrule.data.folds import (
     enough_splits,
     hashed_order,
     make_splits,
+    own_rows,
     thinned,
 )
 from bayesrule.data.levels import Codes
@@ -27,6 +28,7 @@ from bayesrule.rules.sequential.measurer import Measurer
 from bayesrule.rules.sequential.planner import STOP
 from bayesrule.rules.sequential.simulation import draw_rows
 from bayesrule.rules.training import Training
+from bayesrule.validation.cross_fitting import MOST_IN_SAMPLE, is_steady, unlearnt_by
 from bayesrule.validation.overlap import new_rows
 
 _MOST_ROWS = 1500  # each is played through, which takes up to a millisecond a feature
@@ -35,11 +37,17 @@ _WIDENINGS = np.append(np.arange(-60, 61) / 10, np.inf)  # added to Wald's bound
 
 @dataclass(frozen=True, eq=False)
 class Rehearsal:
-    """Held-out rows, fold by fold, each fold with a scorer that has not seen it."""
+    """Held-out rows, fold by fold, each fold with a scorer that has not seen it.
+
+    seen: some training rows of each scorer; none for a frozen model.
+    is_steady: whether the model is known to act as those scorers do.
+    """
 
     cases: Cases
     scorers: list[Scorer]
     folds: list[Codes]
+    seen: list[Codes]
+    is_steady: bool
     template: HeldOut
     seed: int
 
@@ -48,29 +56,26 @@ class Rehearsal:
         assert scorer.own is not None
         cases, seed = training.cases.spread(_MOST_ROWS), training.seed
         cases = cases.with_table(scorer.own.read_rows(cases.X))
+        classifier, steady = training.classifier, is_steady(training.classifier)
         if training.is_frozen:
             rows = np.flatnonzero(new_rows(scorer, cases))
-            scorers, folds = [scorer], [rows[thinned(cases, rows, _MOST_ROWS, seed)]]
-        else:
-            splits = make_splits(cases, seed=seed, order=hashed_order(cases, seed))
-            splits = [
-                Split(train, test[thinned(cases, test, _MOST_ROWS, seed)])
-                for train, test in enough_splits(splits, _MOST_ROWS)
-            ]
-            scorers, folds = _fitted(training.classifier, cases, splits), [s.test for s in splits]
-        if not folds:
+            rows = rows[thinned(cases, rows, _MOST_ROWS, seed)]
+            return cls(cases, [scorer], [rows], [], steady, _blank(scorer, cases, rows), seed)
+        order = hashed_order(cases, seed)
+        splits = enough_splits(make_splits(cases, seed=seed, order=order), _MOST_ROWS)
+        splits = [
+            Split(train, test[thinned(cases, test, _MOST_ROWS, seed)]) for train, test in splits
+        ]
+        if not splits:
             raise InputError("There are too few rows to hold any out.")
-        rows, clusters = np.concatenate(folds), clusters_of(cases)
-        codes, weights = cases.codes[rows], cases.sizes[rows]
-        factors = cases.counts[codes] / np.bincount(codes, weights)[codes]
-        template = HeldOut(
-            np.zeros((len(rows), len(scorer.classes))),
-            scorer.codes_of(cases)[rows],
-            weights * factors / factors.max(),
-            None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1],
-            0 if training.is_frozen else FOLDS,
+        folds = [split.test for split in splits]
+        seen = own_rows(cases, splits, MOST_IN_SAMPLE if steady else _MOST_ROWS, order)
+        template = replace(
+            _blank(scorer, cases, np.concatenate(folds)),
+            folds=FOLDS,
+            unlearnt=unlearnt_by(classifier, splits, len(cases)),
         )
-        return cls(cases, scorers, folds, template, seed)
+        return cls(cases, _fitted(classifier, cases, splits), folds, seen, steady, template, seed)
 
     def part_measured(self, order: Codes) -> HeldOut:
         """Each row scored on a random number of the first features, as a stop may find it."""
@@ -102,6 +107,26 @@ class Rehearsal:
         if margins is not None and rates is not None:
             margins, stops = self._widened(measurer, margins, rates, logs, early)
         return margins, replace(self.template, log_posteriors=logs[np.arange(len(logs)), stops])
+
+    def with_in_sample(self, measurer: Measurer, record: HeldOut) -> HeldOut:
+        """With training rows played by the model and, unless it is steady, by its folds' models."""
+        if not self.seen:
+            return record
+
+        def scores(player: Measurer, rows: Codes) -> Floats:
+            with collect_notices():
+                return player.base.scorer.log_posteriors(
+                    player.play(self.cases.table.take(rows))[0]
+                )
+
+        rows = np.concatenate(self.seen)
+        own = _blank(measurer.base.scorer, self.cases, rows)
+        record = replace(record, in_sample=replace(own, log_posteriors=scores(measurer, rows)))
+        if self.is_steady:
+            return record
+        players = (_like(measurer, scorer, measurer.margins, self.seed) for scorer in self.scorers)
+        logs = np.concatenate([*map(scores, players, self.seen)])
+        return replace(record, in_folds=replace(own, log_posteriors=logs))
 
     def _paths(self, measurer: Measurer, rows: Codes) -> tuple[Floats, np.ndarray]:
         """The log posteriors after each step, and whether a feature was still to be had then."""
@@ -157,6 +182,19 @@ class Rehearsal:
 
     def _table(self, cells: Floats) -> Table:
         return Table(cells, self.cases.table.schema)
+
+
+def _blank(scorer: Scorer, cases: Cases, rows: Codes) -> HeldOut:
+    """A record of these rows without their scores, weighted to the class mix of all the cases."""
+    codes, weights, clusters = cases.codes[rows], cases.sizes[rows], clusters_of(cases)
+    factors = cases.counts[codes] / np.bincount(codes, weights)[codes]
+    return HeldOut(
+        np.zeros((len(rows), len(scorer.classes))),
+        scorer.codes_of(cases)[rows],
+        weights * factors / factors.max(),
+        None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1],
+        0,
+    )
 
 
 def _fitted(classifier: BaseEstimator, cases: Cases, splits: list[Split]) -> list[Scorer]:

@@ -55,13 +55,7 @@ def operating_characteristic(
     tolerance = max(first.tolerance, second.tolerance)
     method = " and ".join(dict.fromkeys(walk.method for walk in walks))
     if evidence.batches:
-        rates = [
-            [
-                walk.exit(*band, cap).above
-                for walk, band in zip(_walks(batch, bounds), bands, strict=True)
-            ]
-            for batch in evidence.batches
-        ]
+        rates = [error_rates(batch, bounds, cap) for batch in evidence.batches]
         tolerance += 3 * float(np.std(rates, axis=0, ddof=1).max()) / len(rates) ** 0.5
         method += " on sampled log ratios"
     return OperatingCharacteristic(
@@ -73,6 +67,12 @@ def operating_characteristic(
         method,
         tolerance,
     )
+
+
+def error_rates(evidence: Evidence, bounds: Pair, cap: int | None = None) -> Pair:
+    pairs = zip(_walks(evidence, bounds), _bands(bounds), strict=True)
+    first, second = (walk.exit(*band, cap).above for walk, band in pairs)
+    return first, second
 
 
 def exact_bounds(evidence: Evidence, alpha: float, beta: float) -> Pair:
