@@ -95,7 +95,11 @@ def cusum():
                 stream = draw.new[draw.truth == k]
                 if not draw.beside:
                     stream = stream[rng.integers(len(stream), size=1000 * RUN)]
-                found.append(beside(length, len(stream) / max(len(watch.run(stream).alarms), 1)))
+                truth = len(stream) / max(len(watch.run(stream).alarms), 1)
+                # The new rows are a sample too, and on a public table hardly a larger one.
+                blur = (1 + len(draw.y) / len(draw.truth)) ** 0.5
+                low, high = length * (np.array([length.low, length.high]) / length) ** blur
+                found.append((length, low, high, truth))
         if found:
             length, low, high, truth = np.reshape(np.transpose(found), (4, -1, 2))
             short, long = np.mean(truth < low, axis=0), np.mean(truth > high, axis=0)

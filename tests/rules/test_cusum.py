@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import bayesrule as br
+from bayesrule.rules.sequential.held_out.draws import Draws
+from bayesrule.theory.sequential import watching
 from tests.support import assert_close, public_table
 
 NORMAL = br.BayesClassifier.from_gaussians([0, 1], 1, classes=["sound", "worn"])
@@ -149,3 +151,34 @@ def test_it_is_saved_and_drawn(tmp_path):
     ax = br.plot.sequential(br.load(tmp_path / "model"), stream, ax=Figure().subplots())
     assert ax.lines[1].get_xdata().tolist() == [3, 5]
     assert ax.get_ylabel() == "log ratio, “sound” to “worn”"
+
+
+def test_a_measured_run_is_covered_where_rare_leaps_raise_the_alarms():
+    def steps(rows, rng):
+        return np.where(rng.random(rows) < 0.004, 6, rng.normal(-4, 3, rows).clip(max=1))
+
+    rng, covered = np.random.default_rng(0), []
+    truth = 2e6 / len(watching.watch(steps(2_000_000, rng), 5)[1])
+    for _ in range(60):
+        sample = steps(1000, rng), np.ones(1000)
+        run = Draws((sample, sample)).run_lengths(5, 0).mean_run_length
+        covered.append(run.low <= truth <= run.high)
+    assert np.mean(covered) >= 0.9
+
+
+def far_apart(rows, gap):
+    y = np.arange(rows) % 2
+    return np.random.default_rng(0).normal(size=(rows, 2)) + gap * y[:, None], y
+
+
+def test_few_rows_without_an_error_leave_a_wide_interval():
+    alpha = br.SPRT(br.BayesClassifier()).fit(*far_apart(60, 8)).operating_characteristic().alpha
+    assert alpha.high == pytest.approx(1 - 0.05 ** (1 / 30), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "test", [br.CUSUM(br.BayesClassifier()), br.SPRT(br.BayesClassifier(), 1e-3)]
+)
+def test_a_rate_too_fine_for_rows_that_never_err_asks_for_more_rows(test):
+    with pytest.raises(br.InputError, match=r"class 0.*200 held-out rows cannot show"):
+        test.fit(*far_apart(400, 40))

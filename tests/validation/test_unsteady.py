@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import bayesrule as br
 from bayesrule.rules.order_statistic import Limit
-from bayesrule.rules.sequential.held_out import evidence_in
+from bayesrule.rules.sequential.held_out.record import evidence_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrule.Notice")
 MISS = [[0, 1], [5, 0]]

@@ -14,7 +14,7 @@ from bayesrule.data.levels import Codes
 from bayesrule.data.names import quoted
 from bayesrule.data.table import ALL_ROWS, Floats
 from bayesrule.data.types import Name, Seed, TableLike
-from bayesrule.rules.sequential.held_out import Runs
+from bayesrule.rules.sequential.held_out.runs import Runs
 from bayesrule.rules.sequential.observations import Observations
 from bayesrule.rules.sequential.ratio_test import RatioTest
 from bayesrule.rules.sequential.streams import unusable

@@ -20,14 +20,14 @@ from bayesrule.data.seeds import seed_of
 from bayesrule.data.table import ALL_ROWS
 from bayesrule.data.types import ColumnLike, Name, Seed, TableLike
 from bayesrule.rules.base import Rule
-from bayesrule.rules.sequential.held_out import (
-    Draws,
-    Runs,
+from bayesrule.rules.sequential.held_out.draws import Draws
+from bayesrule.rules.sequential.held_out.record import (
     evidence_in,
     ordered_for_runs,
     refuse_unnamed_series,
     without_priors,
 )
+from bayesrule.rules.sequential.held_out.runs import Runs
 from bayesrule.rules.sequential.observations import Observations, can_be_sampled, one_row
 from bayesrule.rules.training import Training
 from bayesrule.theory.sequential import evidence

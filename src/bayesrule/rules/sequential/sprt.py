@@ -14,10 +14,8 @@ from bayesrule.data.levels import factorize
 from bayesrule.data.names import quoted, require_choice
 from bayesrule.data.table import Floats
 from bayesrule.data.types import ColumnLike, Name, Seed, TableLike
-from bayesrule.rules.sequential.held_out import (
-    Draws,
-    Runs,
-)
+from bayesrule.rules.sequential.held_out.draws import Draws
+from bayesrule.rules.sequential.held_out.runs import Runs
 from bayesrule.rules.sequential.observations import (
     Observations,
 )
