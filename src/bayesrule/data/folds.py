@@ -79,6 +79,14 @@ def enough_splits(splits: Iterable[Split], rows: float) -> list[Split]:
     return chosen[::-1]
 
 
+def record_splits(cases: Cases, most: int, seed: int, order: Codes | None) -> list[Split]:
+    """Only as many folds, and as many of their test rows, as a record of about `most` needs."""
+    splits = enough_splits(make_splits(cases, seed=seed, order=order), most)
+    if not splits:
+        raise InputError("There are too few rows to hold any out.")
+    return [Split(train, test[thinned(cases, test, most, seed)]) for train, test in splits]
+
+
 def own_rows(cases: Cases, splits: Sequence[Split], most: int, order: Codes | None) -> list[Codes]:
     """For each split as many training rows as it tests, up to about `most` in all. Each starts at
     another place in the `order`, so that they seldom share a row.

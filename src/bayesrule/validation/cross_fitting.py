@@ -21,10 +21,9 @@ from bayesrule.data.folds import (
     also_testing,
     clusters_of,
     cross_fit,
-    enough_splits,
     hashed_order,
-    make_splits,
     own_rows,
+    record_splits,
     sample_rows,
     thinned,
     unlearnt_share,
@@ -123,10 +122,7 @@ def _cross_fitted(
     classifier: BaseEstimator, scorer: Scorer, cases: Cases, most: int, seed: int
 ) -> HeldOut:
     order = hashed_order(cases, seed)
-    splits = enough_splits(make_splits(cases, seed=seed, order=order), most)
-    splits = [Split(train, test[thinned(cases, test, most, seed)]) for train, test in splits]
-    if not splits:
-        raise InputError("There are too few rows to hold any out.")
+    splits = record_splits(cases, most, seed, order)
 
     def fit(train: Codes) -> Scorer:
         return Scorer.fit(classifier, cases.take(train))

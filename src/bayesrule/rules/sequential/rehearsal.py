@@ -9,16 +9,15 @@ from bayesrule.base.decider import Decider
 from bayesrule.base.held_out import HeldOut
 from bayesrule.base.scorer import Scorer
 from bayesrule.data.cases import Cases
-from bayesrule.data.errors import InputError, collect_notices, notify
+from bayesrule.data.errors import collect_notices, notify
 from bayesrule.data.folds import (
     FOLDS,
     Split,
     clusters_of,
     cross_fit,
-    enough_splits,
     hashed_order,
-    make_splits,
     own_rows,
+    record_splits,
     thinned,
 )
 from bayesrule.data.levels import Codes
@@ -62,12 +61,7 @@ class Rehearsal:
             rows = rows[thinned(cases, rows, _MOST_ROWS, seed)]
             return cls(cases, [scorer], [rows], [], steady, _blank(scorer, cases, rows), seed)
         order = hashed_order(cases, seed)
-        splits = enough_splits(make_splits(cases, seed=seed, order=order), _MOST_ROWS)
-        splits = [
-            Split(train, test[thinned(cases, test, _MOST_ROWS, seed)]) for train, test in splits
-        ]
-        if not splits:
-            raise InputError("There are too few rows to hold any out.")
+        splits = record_splits(cases, _MOST_ROWS, seed, order)
         folds = [split.test for split in splits]
         seen = own_rows(cases, splits, MOST_IN_SAMPLE if steady else _MOST_ROWS, order)
         template = replace(
@@ -115,9 +109,7 @@ class Rehearsal:
 
         def scores(player: Measurer, rows: Codes) -> Floats:
             with collect_notices():
-                return player.base.scorer.log_posteriors(
-                    player.play(self.cases.table.take(rows))[0]
-                )
+                return player.log_scores(self.cases.table.take(rows).matrix())
 
         rows = np.concatenate(self.seen)
         own = _blank(measurer.base.scorer, self.cases, rows)

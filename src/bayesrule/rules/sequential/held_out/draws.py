@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -68,12 +68,12 @@ class Draws:
         rates_of = partial(_alarm_rates, threshold, null)
         low, high = self._limits(rates_of, (threshold, threshold))
         with np.errstate(divide="ignore"):
-            lengths = 1 / np.array([rates_of(self._evidence(0, 0)), high, low])
+            lengths = 1 / np.array([rates_of(self._as_found), high, low])
         runs, delay = map(estimate, *lengths)
         return RunLengths(runs, delay, "held-out log ratios")
 
     def characteristic(self, bounds: Pair, rates: Pair, cap: int | None) -> OperatingCharacteristic:
-        found = operating.operating_characteristic(self._evidence(0, 0), bounds, rates, cap)
+        found = operating.operating_characteristic(self._as_found, bounds, rates, cap)
         rates_of = partial(operating.error_rates, bounds=bounds, cap=cap)
         limits = self._limits(rates_of, (bounds[1], -bounds[0]))
         return within(replace(found, method="held-out log ratios"), *limits)
@@ -98,7 +98,7 @@ class Draws:
         """The model's rates over its folds', on the same training rows."""
         if self.refit is None:
             return np.ones(2)
-        found, own, folds = (rates_of(draws._evidence(0, 0)) for draws in (self, *self.refit))
+        found, own, folds = (rates_of(draws._as_found) for draws in (self, *self.refit))
         trifle = _TRIFLE * np.array(found) + 1e-300
         return (own + trifle) / (folds + trifle)
 
@@ -127,6 +127,10 @@ class Draws:
                 "favour the right class. Add rows, try another model, or allow more errors."
             )
         return leaning
+
+    @cached_property
+    def _as_found(self) -> Evidence:
+        return self._evidence(0, 0)
 
     def _evidence(
         self, first: float, second: float, walls: Pair | None = None, strays: float = 0.5
